@@ -1,0 +1,3 @@
+from gazear.cli import main
+
+main()

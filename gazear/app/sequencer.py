@@ -1,0 +1,79 @@
+"""Puts gaze and frames, which arrive with different delays, back into capture order."""
+
+from bisect import insort
+from collections import deque
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import NamedTuple
+
+from gazear.records.samples import Frame, GazeSample
+from gazear.records.units import SECOND_NS
+
+LONGEST_WAIT_NS = SECOND_NS
+
+
+class Step(NamedTuple):
+    """Everything captured after the step before, up to and including this time."""
+
+    timestamp_ns: int
+    samples: list[GazeSample]
+    frame: Frame | None
+
+
+class Sequencer:
+    """Each stream waits for the other only as long as that one really lags, up to a second."""
+
+    def __init__(self, has_video: bool) -> None:
+        self._wait_ns = LONGEST_WAIT_NS if has_video else 0
+        self._samples: deque[GazeSample] = deque()
+        self._frames: deque[Frame] = deque()
+        self.newest_ns = self._released_ns = self._sample_ns = self._frame_ns = -(2**62)
+        self.late_samples = self.late_frames = 0
+
+    def add_sample(self, sample: GazeSample) -> None:
+        time_ns = sample.timestamp_ns
+        if time_ns < self._released_ns:
+            self.late_samples += 1
+        elif time_ns < self._sample_ns:
+            insort(self._samples, sample, key=attrgetter("timestamp_ns"))
+        else:
+            self._samples.append(sample)
+            self._sample_ns = time_ns
+            self.advance(time_ns)
+
+    def add_frame(self, frame: Frame) -> None:
+        if frame.timestamp_ns < self._released_ns or frame.timestamp_ns <= self._frame_ns:
+            self.late_frames += 1
+        else:
+            self._frames.append(frame)
+            self._frame_ns = frame.timestamp_ns
+            self.advance(frame.timestamp_ns)
+
+    def advance(self, now_ns: int) -> None:
+        if now_ns > self.newest_ns:
+            self.newest_ns = now_ns
+
+    def ready(self) -> Iterator[Step]:
+        overdue_ns = self.newest_ns - LONGEST_WAIT_NS
+        while self._frames and self._frames[0].timestamp_ns < max(self._sample_ns, overdue_ns):
+            yield self._step(self._frames[0].timestamp_ns, self._frames.popleft())
+        if not self._frames:
+            until_ns = self.newest_ns - self._wait_ns
+            if self._samples and self._samples[0].timestamp_ns <= until_ns:
+                yield self._step(min(until_ns, self._sample_ns), None)
+            elif not self._samples and overdue_ns > self._released_ns:
+                yield self._step(overdue_ns, None)
+
+    def rest(self) -> Iterator[Step]:
+        """No more will come."""
+        while self._frames:
+            yield self._step(self._frames[0].timestamp_ns, self._frames.popleft())
+        if self._samples:
+            yield self._step(self._sample_ns, None)
+
+    def _step(self, until_ns: int, frame: Frame | None) -> Step:
+        samples = []
+        while self._samples and self._samples[0].timestamp_ns <= until_ns:
+            samples.append(self._samples.popleft())
+        self._released_ns = until_ns
+        return Step(until_ns, samples, frame)

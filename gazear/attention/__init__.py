@@ -1,0 +1,1 @@
+"""Hit tests, fixations and dwell sessions."""

@@ -1,0 +1,152 @@
+"""Reads a YAML file that a person typed into a validated model, with errors that give the line."""
+
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from gazear.records.errors import InputError
+
+MAX_BYTES = 16 * 2**20
+MAX_DEPTH = 20
+MAX_VALUES = 1_000_000
+_Loader = yaml.CBaseLoader
+
+
+class Section(BaseModel):
+    """A mapping in a typed file. Values arrive as text, so `name: 007` or `name: no` stay as typed."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        return {key: value for key, value in fields.items() if value not in ("", "~", "null")}
+
+
+SectionT = TypeVar("SectionT", bound=Section)
+
+
+class YamlFile:
+    """A parsed file that remembers where each value stood."""
+
+    def __init__(self, path: Path, version: int) -> None:
+        self.path = path
+        try:
+            if path.stat().st_size > MAX_BYTES:
+                raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Is it the right file?")
+            text = path.read_text("utf-8-sig")
+            self._check_depth(text)
+            self._root: yaml.Node | None = yaml.compose(text, _Loader)
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+        except UnicodeDecodeError:
+            raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            raise InputError(
+                f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML "
+                f"({getattr(error, 'problem', 'it holds control characters')}). "
+                "Indent with spaces, and put quotes around text that holds ':' or '#'."
+            ) from None
+        self._values_left = MAX_VALUES
+        self._data = self._value(self._root, 0) if self._root else {}
+        if not isinstance(self._data, dict):
+            self.fail((), "expected lines of `key: value` at the top level")
+        written = self._data.pop("version", "1")
+        if written not in [str(known) for known in range(1, version + 1)]:
+            self.fail(
+                ("version",),
+                f"format version {written} is unknown to this gazear (up to {version}). Upgrade it",
+            )
+
+    def parse(self, model: type[SectionT]) -> SectionT:
+        try:
+            return model.model_validate(self._data)
+        except ValidationError as failure:
+            # A misspelt key also shows as a missing one; the misspelling is the cause.
+            error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+            self._explain(error, model)
+
+    def _explain(self, error: ErrorDetails, model: type[Section]) -> NoReturn:
+        place = error["loc"]
+        key = next((part for part in reversed(place) if isinstance(part, str)), "")
+        if error["type"] == "extra_forbidden":
+            self.fail(place, f"unknown key '{key}'. {_suggest(key, model)}")
+        if error["type"] == "missing" and place[-1] == key:
+            self.fail(place, f"'{key}' is missing. Add it")
+        if error["type"] in ("missing", "tuple_type", "too_long"):
+            self.fail(place, f"'{key}' needs a list of the right length in brackets, such as [210, 297]")
+        problem = "expected lines of `key: value`" if error["type"] == "model_type" else error["msg"].lower()
+        self.fail(place, f"'{key}': {problem}, not {str(error['input'])[:60]!r}")
+
+    def line(self, place: Sequence[str | int]) -> int:
+        return self._find(place)[0]
+
+    def fail(self, place: Sequence[str | int], problem: str) -> NoReturn:
+        line, name = self._find(place)
+        owner = f", object '{name}'" if name else ""
+        raise InputError(f"{self.path}, line {line}{owner}: {problem}{'' if problem.endswith('?') else '.'}")
+
+    def _find(self, place: Sequence[str | int]) -> tuple[int, str]:
+        """The line of a value, or of the nearest thing around it, and the `name` that it is under."""
+        node, line, name = self._root, 0, ""
+        for part in (*place, None):
+            if isinstance(node, yaml.MappingNode):
+                entries = {_key(key): (key, value) for key, value in node.value}
+                if "name" in entries and isinstance(entries["name"][1], yaml.ScalarNode):
+                    name = entries["name"][1].value
+                if part not in entries:
+                    break
+                line, node = entries[str(part)][0].start_mark.line, entries[str(part)][1]
+            elif isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value):
+                line, node = node.value[part].start_mark.line, node.value[part]
+        return line + 1, name
+
+    def _check_depth(self, text: str) -> None:
+        """Composing recurses in C, so depth is checked on the flat event stream first."""
+        depth = 0
+        for event in yaml.parse(text, _Loader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise InputError(f"{self.path} nests deeper than the limit of {MAX_DEPTH}. Flatten it.")
+
+    def _value(self, node: yaml.Node, depth: int) -> Any:
+        self._values_left -= 1
+        if self._values_left < 0 or depth > MAX_DEPTH:
+            raise InputError(
+                f"{self.path} expands to over {MAX_VALUES:,} values or {MAX_DEPTH} levels. Check its aliases."
+            )
+        if isinstance(node, yaml.ScalarNode):
+            return node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [self._value(item, depth + 1) for item in node.value]
+        mapping: dict[str, Any] = {}
+        for key, value in node.value:
+            if _key(key) in mapping:
+                raise InputError(
+                    f"{self.path}, line {key.start_mark.line + 1}: '{_key(key)}' is given twice. "
+                    "Remove one, or start a new entry with '- '."
+                )
+            mapping[_key(key)] = self._value(value, depth + 1)
+        merged = mapping.pop("<<", {})
+        return merged | mapping if isinstance(merged, dict) else mapping | {"<<": merged}
+
+
+def _key(node: yaml.Node) -> str:
+    return node.value.strip().lower() if isinstance(node, yaml.ScalarNode) else "?"
+
+
+def _suggest(key: str, model: type[Section]) -> str:
+    schema = model.model_json_schema()
+    known = {name for part in (schema, *schema.get("$defs", {}).values()) for name in part["properties"]}
+    close = difflib.get_close_matches(key, known, 1)
+    if close == [key]:
+        return "It belongs at another level: check its indentation"
+    return f"Did you mean '{close[0]}'?" if close else f"The keys are {', '.join(sorted(known))}"

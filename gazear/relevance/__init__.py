@@ -1,0 +1,1 @@
+"""How likely it is that the wearer cares about what they are looking at."""

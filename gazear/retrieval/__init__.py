@@ -1,0 +1,1 @@
+"""Content for the objects that the wearer cares about."""

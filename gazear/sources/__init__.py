@@ -1,0 +1,1 @@
+"""Gaze samples and scene frames on one clock: recordings and the simulator."""

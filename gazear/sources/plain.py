@@ -1,0 +1,60 @@
+"""The plain recording: gaze.csv and a video, for any tracker without a reader of its own."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from gazear.records.camera import Camera
+from gazear.records.camera_file import load_camera
+from gazear.records.events import Status
+from gazear.records.samples import Frame, GazeSample, Mark
+from gazear.sources.recording import Recording
+from gazear.sources.table import Table
+from gazear.sources.video import Video, only_video
+
+_SIZE_WITHOUT_VIDEO_PX = (1280, 720)
+
+
+class PlainRecording(Recording):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, folder / "gaze.csv")
+        path = only_video(folder)
+        self._video = Video(path) if path else None
+        self.has_video = self._video is not None
+        self.duration_ns = self._video.duration_ns if self._video else None
+        if (folder / "camera.yaml").exists():
+            self.camera = load_camera(folder / "camera.yaml")
+        else:
+            self.camera = Camera.assume(self._video.size_px if self._video else _SIZE_WITHOUT_VIDEO_PX)
+
+    def _gaze(self) -> Iterator[GazeSample]:
+        table = Table(self._gaze_file, ["timestamp_ns", "x_px", "y_px"], ["pupil_mm"])
+        for time, x_cell, y_cell, pupil in table.rows():
+            x, y = table.number(x_cell, 1), table.number(y_cell, 2)
+            if x is None or y is None:
+                x = y = None
+            yield GazeSample(table.timestamp_ns(time), x, y, (pupil and table.number(pupil, 3)) or None)
+
+    def _frames(self) -> Iterator[Frame | Status]:
+        if self._video:
+            listed = self.folder / "frames.csv"
+            yield from self._video.frames(frame_times(listed) if listed.exists() else None)
+
+    def _marks(self) -> Iterator[Mark]:
+        return marks(self.folder / "events.csv")
+
+
+def frame_times(path: Path) -> Iterator[int]:
+    table = Table(path, ["timestamp_ns"])
+    latest = None
+    for (cell,) in table.rows():
+        time = table.timestamp_ns(cell)
+        if latest is not None and time < latest:
+            table.fail("time runs backwards. List the frames' times in the video's order")
+        yield (latest := time)
+
+
+def marks(path: Path) -> Iterator[Mark]:
+    if path.exists():
+        table = Table(path, ["timestamp_ns", "name"])
+        for time, name in table.rows():
+            yield Mark(table.timestamp_ns(time), name.strip())

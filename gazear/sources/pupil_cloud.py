@@ -1,0 +1,75 @@
+"""Pupil Cloud's Timeseries export, of Neon or Invisible."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from gazear.records.camera import Camera
+from gazear.records.errors import InputError
+from gazear.records.events import Status
+from gazear.records.samples import Frame, GazeSample, Mark
+from gazear.sources import pupil_lens
+from gazear.sources.eye_state import with_eye_state
+from gazear.sources.plain import frame_times, marks
+from gazear.sources.recording import Recording
+from gazear.sources.table import Table
+from gazear.sources.video import Video, only_video
+
+GAZE_COLUMNS = ["timestamp [ns]", "gaze x [px]", "gaze y [px]"]
+_NOT_WORN = {"0", "0.0", "0,0", "false", "False", "FALSE"}
+
+
+class CloudRecording(Recording):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, folder / "gaze.csv")
+        path = only_video(folder)
+        self._video = Video(path) if path else None
+        self.has_video = self._video is not None
+        self.camera = self._camera()
+        times = [mark.timestamp_ns for mark in self._marks()]
+        self.duration_ns = max(times) - min(times) if times else None
+
+    def _gaze(self) -> Iterator[GazeSample]:
+        return with_eye_state(self._positions(), self._pupils(), self._blinks())
+
+    def _frames(self) -> Iterator[Frame | Status]:
+        if self._video:
+            yield from self._video.frames(frame_times(self.folder / "world_timestamps.csv"))
+
+    def _marks(self) -> Iterator[Mark]:
+        return marks(self.folder / "events.csv")
+
+    def _positions(self) -> Iterator[tuple[int, float | None, float | None]]:
+        table = Table(self._gaze_file, GAZE_COLUMNS, ["worn"])
+        for time, x, y, worn in table.rows():
+            if worn in _NOT_WORN:
+                x = y = ""
+            yield table.timestamp_ns(time), table.number(x, 1), table.number(y, 2)
+
+    def _pupils(self) -> Iterator[tuple[int, float | None, float | None]]:
+        if (path := self.folder / "3d_eye_states.csv").exists():
+            eyes = ["pupil diameter left [mm]", "pupil diameter right [mm]", "pupil diameter [mm]"]
+            table = Table(path, ["timestamp [ns]"], eyes)
+            for time, left, right, both in table.rows():
+                yield table.timestamp_ns(time), table.number(left or both, 1), table.number(right, 2)
+
+    def _blinks(self) -> Iterator[tuple[int, int]]:
+        if (path := self.folder / "blinks.csv").exists():
+            table = Table(path, ["start timestamp [ns]", "end timestamp [ns]"])
+            for start, end in table.rows():
+                yield table.timestamp_ns(start), table.timestamp_ns(end)
+
+    def _camera(self) -> Camera:
+        path = self.folder / "scene_camera.json"
+        size_px = self._video.size_px if self._video else None
+        if not path.exists():
+            return pupil_lens.assumed(size_px)
+        try:
+            lens = json.loads(path.read_bytes())
+            # Invisible exports use the second name.
+            distortion = lens.get("distortion_coefficients") or lens["dist_coefs"]
+            return pupil_lens.calibrated(lens["camera_matrix"], distortion, size_px)
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            raise InputError(
+                f"{path} is not a lens calibration ({error}). Export it again, or delete it to assume a lens."
+            ) from None

@@ -1,0 +1,87 @@
+"""What every recording format shares: merging its streams into one, in time order."""
+
+import hashlib
+import heapq
+from abc import abstractmethod
+from bisect import insort
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from itertools import islice
+from operator import attrgetter
+from pathlib import Path
+
+from gazear.records.errors import InputError
+from gazear.records.events import Status
+from gazear.records.samples import Frame, GazeSample, Mark
+from gazear.records.units import MILLISECOND_NS, SECOND_NS
+from gazear.sources.source import Item, Source
+
+MAX_RATE_HZ = 5000
+_REORDER_SAMPLES = 256
+_time = attrgetter("timestamp_ns")
+
+
+class Recording(Source):
+    """A folder of gaze, and perhaps video and marks, read as a stream in constant memory."""
+
+    def __init__(self, folder: Path, gaze_file: Path) -> None:
+        self.name, self.folder = str(folder), folder
+        self._gaze_file = gaze_file
+        opening = list(islice(self._gaze(), 1000))
+        if not opening:
+            raise InputError(f"{gaze_file} holds no gaze samples. Export the recording again.")
+        self._check_rate(opening)
+        # Made of the values and not the bytes, so that it survives moving or re-saving the folder.
+        self.recording_id = hashlib.sha256(repr([sample[:3] for sample in opening]).encode()).hexdigest()[:32]
+
+    def read(self) -> Generator[Item, None, None]:
+        gaze = _in_time_order(self._gaze(), self._gaze_file)
+        marks = sorted(self._marks())
+        first: dict[type, int] = {}
+        last: dict[type, int] = {}
+        streams: list[Iterable[Item]] = [gaze, self._frames(), marks]
+        for item in heapq.merge(*streams, key=_time):
+            first.setdefault(type(item), item.timestamp_ns)
+            last[type(item)] = item.timestamp_ns
+            yield item
+        if Frame in first and (first[Frame] > last[GazeSample] or first[GazeSample] > last[Frame] + SECOND_NS):
+            raise InputError(
+                f"{self.name}: gaze starts at {first[GazeSample]} ns and the video at {first[Frame]} ns, and "
+                "they never overlap. Give the frames' times in frames.csv, or count gaze from the video's start."
+            )
+
+    @abstractmethod
+    def _gaze(self) -> Iterator[GazeSample]: ...
+
+    @abstractmethod
+    def _frames(self) -> Iterator[Frame | Status]: ...
+
+    @abstractmethod
+    def _marks(self) -> Iterable[Mark]: ...
+
+    def _check_rate(self, samples: list[GazeSample]) -> None:
+        span_ns = max(map(_time, samples)) - min(map(_time, samples))
+        if len(samples) > 10 and (len(samples) - 1) * SECOND_NS > MAX_RATE_HZ * span_ns:
+            raise InputError(
+                f"{self._gaze_file}: the first {len(samples)} samples span {span_ns} ns, which is over the limit "
+                f"of {MAX_RATE_HZ} Hz. Timestamps must be in nanoseconds."
+            )
+
+
+def _in_time_order(samples: Iterable[GazeSample], file: Path) -> Iterator[GazeSample]:
+    """Trackers write the odd sample out of turn; a longer step back means that the clock was reset."""
+    held: deque[GazeSample] = deque()
+    for number, sample in enumerate(samples, 1):
+        if not held or sample.timestamp_ns >= held[-1].timestamp_ns:
+            held.append(sample)
+        elif sample.timestamp_ns >= held[0].timestamp_ns or number <= _REORDER_SAMPLES:
+            insort(held, sample, key=_time)
+        else:
+            back_ms = (held[-1].timestamp_ns - sample.timestamp_ns) // MILLISECOND_NS
+            raise InputError(
+                f"{file}, sample {number}: time runs back by {back_ms} ms. "
+                "Sort the rows by time, or split the recording where its clock was reset."
+            )
+        if len(held) > _REORDER_SAMPLES:
+            yield held.popleft()
+    yield from held

@@ -1,0 +1,131 @@
+"""Streams a CSV file as people and spreadsheets save it, with errors that give line and column."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NoReturn, TextIO
+
+from gazear.records.errors import InputError
+
+MAX_TITLE_LINES = 20
+MAX_LINE_CHARACTERS = 100_000
+_BLANKS = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
+_WHOLE = re.compile(r"(-?\d+|-?\d{1,3}(?:[, '\u00a0\u202f]\d{3})+|-?\d{1,3}(?:\.\d{3}){2,})(?:[.,]0{1,2})?")
+
+
+def _plain(name: str) -> str:
+    """`Timestamp [ns]` and `timestamp_ns` are one column."""
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+class Table:
+    """The named columns of a file, found under any title lines and with any usual separator."""
+
+    def __init__(self, path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> None:
+        self.path = path
+        self.line = 0
+        self._names = (*required, *optional)
+        wanted = [_plain(name) for name in self._names]
+        with self._open() as file:
+            for number, text in enumerate(islice(self._lines(file), MAX_TITLE_LINES + 1), 1):
+                self._header_line = number
+                for self._separator in ",;\t|":
+                    cells = next(csv.reader([text], delimiter=self._separator, skipinitialspace=True), [])
+                    self._header = [_plain(cell) for cell in cells]
+                    if set(wanted[: len(required)]) <= set(self._header) and self._splits(text):
+                        self._columns = [self._column(name) for name in wanted]
+                        return
+        raise InputError(f"{path} has no header row with the columns {', '.join(required)}. Add it above the data.")
+
+    def rows(self) -> Iterator[list[str]]:
+        """The cells of each row, required columns first; a column that the file lacks is blank."""
+        width, columns = len(self._header), self._columns
+        with self._open() as file:
+            lines = islice(self._lines(file), self._header_line, None)
+            reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
+            try:
+                for cells in reader:
+                    self.line = self._header_line + reader.line_num
+                    if len(cells) != width or not cells[columns[0]][:1].isdigit():
+                        if self._is_filler(cells):
+                            continue
+                        if any(cell.strip() for cell in cells[width:]):
+                            self.fail("there are more cells than columns. Use a point in decimal numbers")
+                        cells += [""] * (width - len(cells))
+                    cells.append("")
+                    yield [cells[column] for column in columns]
+            except csv.Error as error:
+                self.fail(f"{error}. Look for an unclosed quote below this line")
+
+    def timestamp_ns(self, cell: str) -> int:
+        try:
+            value = int(cell)
+        except ValueError:
+            whole = _WHOLE.fullmatch(cell.strip())
+            if re.search(r"\d[eE]\+?\d", cell):
+                self.fail(
+                    f"the timestamp {cell} was rounded, probably by a spreadsheet. "
+                    "Export the file again, or import that column as text"
+                )
+            if not whole:
+                self.fail(f"the timestamp {cell[:40]!r} is not a whole number of nanoseconds. Correct it")
+            value = int(re.sub(r"[^-\d]", "", whole[1]))
+        if not -(2**62) < value < 2**62:
+            self.fail(f"the timestamp {cell[:40]} is out of range. It must be in nanoseconds")
+        return value
+
+    def number(self, cell: str, column: int) -> float | None:
+        """None for a blank or a value that is not finite."""
+        try:
+            value = float(cell)
+        except ValueError:
+            text = cell.strip().replace("\u2212", "-")
+            if text.lower() in _BLANKS:
+                return None
+            try:
+                value = float(self._with_decimal_point(text))
+            except ValueError:
+                self.fail(f"{self._names[column]} is {cell[:40]!r}. Give a plain number, or leave it blank")
+        return value if math.isfinite(value) else None
+
+    def fail(self, problem: str) -> NoReturn:
+        raise InputError(f"{self.path}, line {self.line}: {problem}.") from None
+
+    def _with_decimal_point(self, text: str) -> str:
+        if self._separator == "," and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
+            self.fail(f"{text} could have a decimal comma or a thousands separator. Use a decimal point")
+        if "." in text.rpartition(",")[2]:
+            return text.replace(",", "")
+        return text.replace(".", "").replace(",", ".")
+
+    def _splits(self, header: str) -> bool:
+        """A one-column header matches under any separator; take the one that it really uses."""
+        return len(self._header) > 1 or not re.search(r"[,;\t|]", header)
+
+    def _column(self, name: str) -> int:
+        if self._header.count(name) > 1:
+            raise InputError(f"{self.path}, line {self._header_line}: two columns read '{name}'. Remove one.")
+        return self._header.index(name) if name in self._header else -1
+
+    def _is_filler(self, cells: list[str]) -> bool:
+        """An empty row, a comment, or the header again where two files were joined."""
+        text = "".join(cells).strip()
+        return not text or text.startswith("#") or [_plain(cell) for cell in cells] == self._header
+
+    def _open(self) -> TextIO:
+        try:
+            return self.path.open(encoding="utf-8-sig", newline="")
+        except OSError as error:
+            raise InputError(f"cannot read {self.path}: {error.strerror}. Check the path.") from None
+
+    def _lines(self, file: TextIO) -> Iterator[str]:
+        try:
+            while text := file.readline(MAX_LINE_CHARACTERS):
+                if len(text) == MAX_LINE_CHARACTERS:
+                    raise InputError(f"{self.path} has a line of over {MAX_LINE_CHARACTERS:,} characters. Is it CSV?")
+                yield text
+        except UnicodeDecodeError:
+            raise InputError(f"{self.path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None

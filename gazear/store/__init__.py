@@ -1,0 +1,1 @@
+"""Sessions, labels and models in SQLite."""

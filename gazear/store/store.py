@@ -1,0 +1,142 @@
+"""Reading and writing sessions, presses and models."""
+
+import sqlite3
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from gazear.records.catalog import Object
+from gazear.records.events import Press, Undo
+from gazear.records.session import EndReason, Fixation, Session
+from gazear.relevance.model_file import model_from_json, model_to_json
+from gazear.relevance.training import Model
+from gazear.store.database import transaction
+
+
+class Origin(NamedTuple):
+    """Where sessions come from. A replay has the same `recording` and a new `run`."""
+
+    recording: str
+    run: str
+    wearer: str
+
+
+class Store:
+    """A session's label is 1 if it holds a press, 0 if it passed unpressed in manual mode, else unknown."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+
+    def create(self) -> None:
+        """Make the file if there is none, and prove that it can be written."""
+        with transaction(self.path, write=True) as connection:
+            connection.execute("UPDATE models SET id = id WHERE 0")
+
+    def sessions(self) -> list[Session]:
+        """All of them, oldest first, with their fixations and labels."""
+        with transaction(self.path, write=False) as connection:
+            fixations: dict[int, list[Fixation]] = {}
+            for number, *fixation in connection.execute("SELECT * FROM fixations ORDER BY session, start_ns"):
+                fixations.setdefault(number, []).append(Fixation(*fixation))
+            rows = connection.execute(
+                "SELECT id, object, start_ns, end_ns, dwell_ns, earlier_dwell_s, earlier_visits, end_reason, "
+                "label, probability FROM sessions JOIN labels ON session = id ORDER BY id"
+            )
+            return [
+                Session(
+                    number,
+                    Object(name),
+                    start_ns,
+                    end_ns,
+                    dwell_ns,
+                    tuple(fixations.pop(number, ())),
+                    earlier_s,
+                    visits,
+                    reason and EndReason(reason),
+                    None if label is None else bool(label),
+                    probability,
+                )
+                for number, name, start_ns, end_ns, dwell_ns, earlier_s, visits, reason, label, probability in rows
+            ]
+
+    def save_session(self, origin: Origin, session: Session) -> None:
+        with transaction(self.path, write=True) as connection:
+            _save(connection, origin, session)
+
+    def save_press(self, origin: Origin, press: Press) -> None:
+        """With its session as it stands, so that the label outlives a crash before the session's end."""
+        with transaction(self.path, write=True) as connection:
+            number = _save(connection, origin, press.session) if press.session else None
+            connection.execute(
+                "INSERT INTO presses VALUES (?, ?, ?, ?) ON CONFLICT (recording, press_ns) "
+                "DO UPDATE SET run = excluded.run, session = coalesce(excluded.session, session)",
+                (origin.recording, press.timestamp_ns, origin.run, number),
+            )
+
+    def save_undo(self, origin: Origin, undo: Undo) -> None:
+        with transaction(self.path, write=True) as connection:
+            key = origin.recording, undo.press_ns
+            connection.execute("DELETE FROM presses WHERE recording = ? AND press_ns = ?", key)
+            if undo.session:
+                _save(connection, origin, undo.session)
+
+    def latest_model(self) -> Model | None:
+        with transaction(self.path, write=False) as connection:
+            row = connection.execute("SELECT json FROM models ORDER BY id DESC LIMIT 1").fetchone()
+        return model_from_json(row[0], self.path) if row else None
+
+    def save_model(self, model: Model) -> None:
+        with transaction(self.path, write=True) as connection:
+            connection.execute("INSERT INTO models VALUES (NULL, ?, ?)", (time.time_ns(), model_to_json(model)))
+
+
+def _save(connection: sqlite3.Connection, origin: Origin, session: Session) -> int:
+    """The session replaces those that it overlaps on its object, and takes over their labels.
+
+    They are its own earlier state, or the same look as an earlier replay saw it.
+    """
+    place = {
+        "recording": origin.recording,
+        "object": session.object.name,
+        "start": session.start_ns,
+        "end": session.end_ns,
+    }
+    overlapped = connection.execute(
+        "SELECT id, manual, end_ns FROM sessions "
+        "WHERE recording = :recording AND object = :object AND end_ns >= :start AND start_ns <= :end",
+        place,
+    ).fetchall()
+    if session.end_reason in (None, EndReason.STOPPED):
+        for number, _, end_ns in overlapped:
+            if end_ns > session.end_ns:
+                # An earlier replay saw this look to its end, and this one has not.
+                return int(number)
+    manual = session.label is False or any(was_manual for _, was_manual, _ in overlapped)
+    values = (
+        origin.recording,
+        origin.wearer,
+        session.object.name,
+        session.start_ns,
+        session.end_ns,
+        session.dwell_ns,
+        session.earlier_dwell_s,
+        session.earlier_visits,
+        session.end_reason,
+        manual,
+        session.probability,
+    )
+    number = connection.execute(f"INSERT INTO sessions VALUES (NULL{', ?' * len(values)})", values).lastrowid
+    assert number is not None
+    connection.executemany(
+        "INSERT INTO fixations VALUES (?, ?, ?, ?, ?, ?)", [(number, *each) for each in session.fixations]
+    )
+    for old, _, _ in overlapped:
+        connection.execute("UPDATE presses SET session = ? WHERE session = ?", (number, old))
+        connection.execute("DELETE FROM sessions WHERE id = ?", (old,))
+    # Where new settings split an old session in two, an inherited press goes to the half that it fell in.
+    connection.execute(
+        "UPDATE presses SET session = :number WHERE recording = :recording AND press_ns BETWEEN :start AND :end "
+        "AND run != :run AND EXISTS (SELECT 1 FROM sessions WHERE id = session AND object = :object)",
+        place | {"number": number, "run": origin.run},
+    )
+    return number

@@ -1,0 +1,1 @@
+"""Frames and a gaze hint in, sightings out."""

@@ -1,0 +1,46 @@
+"""When each kind of search runs: often enough to find anything in view within half a second."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from gazear.records.units import MILLISECOND_NS
+
+
+class Way(Enum):
+    MARKERS = auto()
+    MARKERS_AT_GAZE = auto()
+    OUTLINES = auto()
+    FEATURES = auto()
+    FEATURES_AT_GAZE = auto()
+
+
+# Each is a little under a whole number of frames, so that jitter does not cost one more.
+_PERIODS_MS = {
+    Way.MARKERS: 295,
+    Way.MARKERS_AT_GAZE: 195,
+    Way.OUTLINES: 195,
+    Way.FEATURES: 395,
+    Way.FEATURES_AT_GAZE: 595,
+}
+_AT_GAZE = (Way.MARKERS_AT_GAZE, Way.FEATURES_AT_GAZE)
+
+
+class Schedule:
+    def __init__(self, ways: Sequence[Way]) -> None:
+        self._ways = ways
+        self._due_ns: dict[Way, int] = {}
+
+    def hurry(self) -> None:
+        """The view has changed: bring the cheap searches forward."""
+        self._due_ns.pop(Way.MARKERS, None)
+        self._due_ns.pop(Way.OUTLINES, None)
+
+    def due(self, now_ns: int, gaze_is_idle: bool) -> list[Way]:
+        """One search a frame, to spread the load. Gaze that rests on nothing known gets a closer look."""
+        ways = [way for way in self._ways if gaze_is_idle or way not in _AT_GAZE]
+        due = [way for way in ways if way not in self._due_ns]
+        if not due and ways and now_ns >= self._due_ns[first := min(ways, key=self._due_ns.__getitem__)]:
+            due = [first]
+        for way in due:
+            self._due_ns[way] = now_ns + _PERIODS_MS[way] * MILLISECOND_NS
+        return due

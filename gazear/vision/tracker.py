@@ -1,0 +1,191 @@
+"""Follows every object from frame to frame.
+
+Optical flow carries the room map along with the head. A few objects a frame are checked where the
+map expects them, the one under the gaze most often, and a search for new ones runs now and then.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from gazear.records.camera import Camera
+from gazear.records.samples import Frame
+from gazear.records.sighting import Pose, Sighting, View
+from gazear.records.units import MILLISECOND_NS, SECOND_NS, Array
+from gazear.vision.boxes import BoxTracker, Detector
+from gazear.vision.geometry import IDENTITY
+from gazear.vision.motion import HeadMotion, Step
+from gazear.vision.scene import Scene
+from gazear.vision.schedule import Schedule
+from gazear.vision.search import Known, Search
+from gazear.vision.track import Track
+from gazear.vision.tracks import Tracks
+
+_CHECK_GAZED_NS = 95 * MILLISECOND_NS
+_CHECK_OTHERS_NS = 395 * MILLISECOND_NS
+_CHECKS_PER_FRAME = 3
+_HIDDEN_NS = 2 * SECOND_NS
+_UNCHECKED_NS = 10 * SECOND_NS
+_REMEMBERED_NS = 60 * SECOND_NS
+_MOST_OUT_OF_VIEW = 12
+_LONGEST_STEP_NS = 500 * MILLISECOND_NS
+_SHARP_RAD_S = math.radians(25)
+_BLURRED_RAD_S = math.radians(90)
+_SURE_RAD = math.radians(2)
+_LOST = Step(IDENTITY, np.zeros(3), np.diag([0.3**2] * 3 + [200.0**2] * 3), 0)
+
+
+class Tracker:
+    def __init__(self, search: Search, camera: Camera, detectors: Sequence[Detector] = ()) -> None:
+        self.camera, self._search, self._schedule = camera, search, Schedule(search.ways)
+        self._boxes = [BoxTracker(detector, search.objects) for detector in detectors]
+        self._motion, self._tracks = HeadMotion(), Tracks()
+        self._timestamp_ns: int | None = None
+        self._steady_ns = 0
+        self._gaze_px: Array = np.array(camera.centre_px)
+
+    def update(self, frame: Frame, gaze_px: tuple[float, float] | None = None) -> View:
+        """`gaze_px` only says where effort is best spent."""
+        if frame.size_px != self.camera.size_px:
+            self.camera = self.camera.resized(frame.size_px)
+            self._motion, self._tracks = HeadMotion(), Tracks()
+        if not self._search.ways and not self._boxes:
+            return View(frame.timestamp_ns, (), None)
+        scene, now_ns = Scene(frame, self.camera), frame.timestamp_ns
+        if gaze_px:
+            self._gaze_px = np.array(gaze_px, float)
+        gaze = self.camera.to_rays(self._gaze_px[None])[0]
+        motion, turn_rad_s = self._follow_head(scene, gaze)
+        gazed = self._update_view(now_ns, gaze)
+        if turn_rad_s < _BLURRED_RAD_S or now_ns - self._steady_ns > _LONGEST_STEP_NS:
+            self._check_due(scene, gazed, gaze, turn_rad_s)
+            self._find_new(scene, gazed, turn_rad_s)
+        if turn_rad_s < _BLURRED_RAD_S:
+            self._steady_ns = now_ns
+        self._forget(now_ns)
+        sightings = {
+            each.object.name: each for boxes in self._boxes for each in boxes.update(scene, motion is not None)
+        }
+        sightings |= {each.object.name: each for each in self._sightings(now_ns)}
+        return View(now_ns, tuple(sightings.values()), motion)
+
+    def take_errors(self) -> list[Exception]:
+        """The first thing that each custom detector raised, once."""
+        return [boxes.errors.pop() for boxes in self._boxes if boxes.errors]
+
+    def _follow_head(self, scene: Scene, gaze: Array) -> tuple[Array | None, float]:
+        room = self._tracks.room
+        interval_ns = scene.timestamp_ns - (scene.timestamp_ns if self._timestamp_ns is None else self._timestamp_ns)
+        self._timestamp_ns = scene.timestamp_ns
+        step = self._motion.step(scene, room.nearness)
+        if step is None or interval_ns > _LONGEST_STEP_NS:
+            if not all(track.adrift for track in self._tracks.all):
+                room.move(_LOST, 0)
+                self._schedule.hurry()
+            for track in self._tracks.all:
+                track.adrift = True
+            return None, 0
+        motion = step.rotation + step.shift_mm[:, None] * room.plane_towards(gaze[None])
+        room.move(step, interval_ns / SECOND_NS)
+        return motion, step.turn_rad * SECOND_NS / max(interval_ns, 10 * MILLISECOND_NS)
+
+    def _update_view(self, now_ns: int, gaze: Array) -> list[Track]:
+        """Note which tracks are in view. Returns those that the gaze is on or close to."""
+        room, gazed = self._tracks.room, []
+        width, height = self.camera.size_px
+        distances = np.sqrt((room.origins_mm**2).sum(1))
+        facts = zip(
+            self._tracks.all,
+            self.camera.to_pixels(room.origins_mm).tolist(),
+            distances.tolist(),
+            (room.origins_mm @ gaze / distances).tolist(),
+            (room.rotations[:, :, 2] * room.origins_mm).sum(1).tolist(),
+            strict=True,
+        )
+        for track, (x, y), distance_mm, towards_gaze, facing_mm in facts:
+            reach_rad = math.asin(min(track.target.reach_mm / distance_mm, 1))
+            outside_px = max(-x, x - width, -y, y - height)
+            if outside_px > reach_rad * self.camera.focal_px[0] or facing_mm < 0.1 * distance_mm:
+                track.entered_ns = track.missing_since_ns = None
+                continue
+            track.entered_ns = now_ns if track.entered_ns is None else track.entered_ns
+            if towards_gaze > math.cos(reach_rad + _SURE_RAD):
+                gazed.append(track)
+        return gazed
+
+    def _check_due(self, scene: Scene, gazed: list[Track], gaze: Array, turn_rad_s: float) -> None:
+        now_ns = scene.timestamp_ns
+
+        def overdue(track: Track) -> float:
+            if now_ns - track.moved_ns < _CHECK_OTHERS_NS:
+                return math.inf
+            urgent = track in gazed or track.adrift or track.missing_since_ns is not None
+            return (now_ns - track.checked_ns) / (_CHECK_GAZED_NS if urgent else _CHECK_OTHERS_NS)
+
+        due = [track for track in self._tracks.all if track.entered_ns is not None and overdue(track) >= 1]
+        for track in sorted(due, key=overdue, reverse=True)[: _CHECKS_PER_FRAME + len(due) // 8]:
+            self._check(scene, track, gaze, turn_rad_s)
+
+    def _check(self, scene: Scene, track: Track, gaze: Array, turn_rad_s: float) -> None:
+        tracks, now_ns = self._tracks, scene.timestamp_ns
+        track.checked_ns, expected = now_ns, tracks.homography(track)
+        if own := track.look(scene, expected, gaze):
+            tracks.measure(track, own, now_ns, turn_rad_s)
+            if turn_rad_s < _SHARP_RAD_S:
+                track.learn_face(scene, tracks.homography(track))
+            return
+        face = track.look_for_face(scene, expected)
+        if face:
+            # A face learned from a rough pose is no reason to overrule the map.
+            tracks.room.observe(tracks.all.index(track), face[0])
+            track.confirmed_ns, track.missing_since_ns, track.adrift = now_ns, None, False
+        elif (own is not None or face is not None) and turn_rad_s < _SHARP_RAD_S and not track.missing_since_ns:
+            track.missing_since_ns = now_ns
+
+    def _find_new(self, scene: Scene, gazed: list[Track], turn_rad_s: float) -> None:
+        tracks = self._tracks
+        seen = [track for track in tracks.all if not track.inferred and not track.adrift]
+        if due := self._schedule.due(scene.timestamp_ns, gaze_is_idle=not any(track in seen for track in gazed)):
+            known = [Known(track.target, tracks.homography(track)) for track in seen]
+            tracks.admit(scene, self._search.run(due, scene, known, self._gaze_px), turn_rad_s)
+
+    def _forget(self, now_ns: int) -> None:
+        away = sorted(
+            (track for track in self._tracks.all if track.entered_ns is None),
+            key=lambda track: -track.confirmed_ns,
+        )
+        for track in list(self._tracks.all):
+            gone = track.missing_since_ns is not None and now_ns - track.missing_since_ns > _HIDDEN_NS
+            kept_ns = _HIDDEN_NS if track.adrift else _REMEMBERED_NS
+            if gone or now_ns - track.confirmed_ns > kept_ns or track in away[_MOST_OUT_OF_VIEW:]:
+                self._tracks.remove(track)
+
+    def _sightings(self, now_ns: int) -> list[Sighting]:
+        room, sightings = self._tracks.room, []
+        rigid = room.rotations.copy()
+        rigid[:, :, 2] = room.origins_mm
+        errors_rad: Array | None = None
+        for row, track in enumerate(self._tracks.all):
+            if track.entered_ns is None or track.adrift:
+                continue
+            if now_ns - track.confirmed_ns > _CHECK_OTHERS_NS * 2:
+                errors_rad = room.direction_errors_rad() if errors_rad is None else errors_rad
+                if errors_rad[row] > _SURE_RAD or now_ns - max(track.confirmed_ns, track.entered_ns) > _UNCHECKED_NS:
+                    continue
+            target = track.target
+            pose = Pose(room.rotations[row].copy(), rigid[row] @ target.frame[:, 2], target.to_scale)
+            homography = rigid[row] @ track.warp @ target.frame
+            sightings.append(
+                Sighting(
+                    target.object,
+                    now_ns,
+                    track.seen_ns,
+                    track.inferred,
+                    track.doubted,
+                    homography,
+                    self.camera,
+                    pose,
+                )
+            )
+        return sightings

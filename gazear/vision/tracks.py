@@ -1,0 +1,174 @@
+"""Keeps each track's pose true to its measurements, through flips, moves and duplicates."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from gazear.records.units import MILLISECOND_NS, Array
+from gazear.vision.geometry import IDENTITY, Landmarks, PlanePose, plane_poses, refit
+from gazear.vision.room import Room
+from gazear.vision.scene import Scene
+from gazear.vision.search import Find
+from gazear.vision.target import Target
+from gazear.vision.track import Track, joined, misfit
+
+_SETTLE_NS = 700 * MILLISECOND_NS
+_WALL_EVIDENCE = 6.0
+_FLIP_EVIDENCE = 5.0
+
+
+class Tracks:
+    """A track's place in `all` is its row in `room`."""
+
+    def __init__(self) -> None:
+        self.all: list[Track] = []
+        self.room = Room()
+
+    def remove(self, track: Track) -> None:
+        self.room.remove(self.all.index(track))
+        self.all.remove(track)
+
+    def homography(self, track: Track) -> Array:
+        """From the target's millimetres to rays."""
+        homography: Array = self._rigid(self.all.index(track)) @ track.warp
+        return homography
+
+    def measure(self, track: Track, parts: list[Landmarks], now_ns: int, turn_rad_s: float) -> None:
+        """Take in landmarks that were found close to where they were expected."""
+        row, landmarks = self.all.index(track), _loosened(joined(parts), turn_rad_s, track.misfit)
+        if not self.room.observe(row, landmarks):
+            self._restart(track, landmarks, now_ns)
+        elif now_ns - track.settled_ns > _SETTLE_NS:
+            self._settle(track, landmarks, now_ns)
+        if len(parts) > 1 or not track.target.markers or (track.target.picture and _spans_face(track, landmarks)):
+            rigid = self._rigid(row)
+            track.misfit += 0.5 * (misfit(rigid, landmarks) - track.misfit)
+            track.warp = track.warp @ refit(rigid @ track.warp, landmarks)
+        else:
+            track.warp = IDENTITY
+        track.seen_ns = track.confirmed_ns = track.checked_ns = now_ns
+        track.missing_since_ns, track.adrift = None, False
+
+    def admit(self, scene: Scene, finds: Sequence[Find], turn_rad_s: float) -> list[Track]:
+        """Take in what a search found. Returns the tracks that were measured."""
+        now_ns, admitted = scene.timestamp_ns, []
+        for target in dict.fromkeys(find.target for find in finds):
+            track = next((track for track in self.all if track.target is target), None)
+            copies = _copies([find for find in finds if find.target is target])
+            parts = self._choose(scene, target, track, copies, turn_rad_s)
+            poses = plane_poses(joined(parts)) if parts else []
+            if not poses:
+                continue
+            if track is None:
+                self.room.add(min(poses, key=lambda pose: self._cost(pose, target)))
+                self.all.append(track := Track(target, now_ns, now_ns, now_ns, now_ns))
+                track.misfit = min(pose.misfit for pose in poses) ** 0.5 * joined(parts).sigma / 3
+            track.entered_ns = now_ns if track.entered_ns is None else track.entered_ns
+            self.measure(track, parts, now_ns, turn_rad_s)
+            admitted.append(track)
+        # Objects found together can vouch for each other's tilt only once all of them are in.
+        for track in admitted:
+            track.settled_ns = now_ns - _SETTLE_NS
+        return admitted
+
+    def _choose(
+        self,
+        scene: Scene,
+        target: Target,
+        track: Track | None,
+        copies: list[list[Landmarks]],
+        turn_rad_s: float,
+    ) -> list[Landmarks]:
+        """Which of an object's apparent copies is the object, if any: a screen can show its marker too."""
+        if track and not track.adrift:
+            expected = self.homography(track)
+            error_rad = float(self.room.direction_errors_rad()[self.all.index(track)])
+            nearest = min(copies, key=lambda parts: misfit(expected, joined(parts)))
+            if misfit(expected, joined(nearest)) < 0.03 + 3 * error_rad:
+                return nearest
+        face = target.picture or (track.face if track else None)
+        unproven = []
+        for parts in copies:
+            poses = plane_poses(joined(parts))
+            homographies = [np.column_stack([pose.rotation[:, :2], pose.origin_mm]) for pose in poses]
+            patches = [face.patch(scene, homography) for homography in homographies] if face else []
+            if not face or not any(patches):
+                unproven.append(parts)
+            elif any(patch and face.match(patch, each) for patch, each in zip(patches, homographies, strict=True)):
+                return parts
+            elif not track or track.adrift or len(parts) > 1:
+                unproven.append(parts)
+        return unproven[0] if unproven else []
+
+    def _restart(self, track: Track, landmarks: Landmarks, now_ns: int) -> None:
+        """The object is not where the map had it: it has moved, or the map was wrong."""
+        row, poses = self.all.index(track), plane_poses(landmarks)
+        if not poses:
+            return
+        normal = self.room.rotations[row, :, 2]
+        pose = min(poses, key=lambda pose: self._cost(pose, track.target) - 20 * (pose.rotation[:, 2] @ normal))
+        self.room.release(row, pose)
+        track.misfit = max(track.misfit, landmarks.sigma * (pose.misfit / landmarks.flat.size) ** 0.5)
+        self.room.observe(row, landmarks._replace(sigma=max(landmarks.sigma, track.misfit)))
+        track.moved_ns, track.warp, track.flip_evidence = now_ns, IDENTITY, 0
+
+    def _settle(self, track: Track, landmarks: Landmarks, now_ns: int) -> None:
+        """Weigh the tilt that the filter holds against its mirror image, then against the wall's."""
+        row, poses = self.all.index(track), plane_poses(landmarks)
+        track.settled_ns = now_ns
+        if len(poses) == 2:
+            normal = self.room.rotations[row, :, 2]
+            other, held = sorted(poses, key=lambda pose: pose.rotation[:, 2] @ normal)
+            against = self._cost(held, track.target) - self._cost(other, track.target)
+            track.flip_evidence = max(track.flip_evidence + against, -_FLIP_EVIDENCE)
+            if track.flip_evidence > _FLIP_EVIDENCE and other.rotation[:, 2] @ normal < 0.97:
+                self.room.release(row, other)
+                self.room.observe(row, landmarks)
+                track.flip_evidence = 0
+        for neighbour in self._neighbours(self.room.origins_mm[row], track.target)[:2]:
+            self.room.share_wall(row, neighbour)
+
+    def _cost(self, pose: PlanePose, target: Target) -> float:
+        neighbours = self._neighbours(pose.origin_mm, target)[:4]
+        return pose.misfit / 2 - _WALL_EVIDENCE * self.room.wall_support(pose, neighbours)
+
+    def _neighbours(self, point_mm: Array, target: Target) -> list[int]:
+        rows = [
+            row
+            for row, track in enumerate(self.all)
+            if track.target is not target and track.target.to_scale and not track.adrift
+        ]
+        return self.room.neighbours(point_mm, rows) if target.to_scale else []
+
+    def _rigid(self, row: int) -> Array:
+        rigid: Array = self.room.rotations[row].copy()
+        rigid[:, 2] = self.room.origins_mm[row]
+        return rigid
+
+
+def _loosened(landmarks: Landmarks, turn_rad_s: float, misfit: float) -> Landmarks:
+    """A rolling shutter shears and stretches what a turning camera sees."""
+    size = float(abs(landmarks.flat[2] - landmarks.flat[0]).max())
+    return landmarks._replace(sigma=(landmarks.sigma**2 + (0.008 * turn_rad_s * size) ** 2 + misfit**2) ** 0.5)
+
+
+def _spans_face(track: Track, landmarks: Landmarks) -> bool:
+    """Whether these are the picture's landmarks and not a marker's."""
+    return all(not np.allclose(landmarks.points_mm[0], each.corners_mm[0]) for each in track.target.markers.values())
+
+
+def _copies(finds: list[Find]) -> list[list[Landmarks]]:
+    """Group one object's finds into sets that fit one plane; the fullest first, then the largest."""
+    groups: list[list[Landmarks]] = []
+    for find in sorted(finds, key=lambda find: -cv2.contourArea(find.landmarks.flat.astype(np.float32))):
+        size = float(np.ptp(find.landmarks.flat, axis=0).max())
+        for group in groups:
+            together = joined([*group, find.landmarks])
+            homography = cv2.findHomography(together.points_mm, together.flat)[0]
+            if homography is not None and misfit(homography, together) < 0.1 * size:
+                group.append(find.landmarks)
+                break
+        else:
+            groups.append([find.landmarks])
+    return sorted(groups, key=lambda group: -len(group))
