@@ -300,10 +300,5 @@ class App(Callbacks):
         elif not self.catalog.objects and not self._detectors:
             yield "no_objects", "There are no objects to look for. Name a catalog to get dwell sessions."
         elif self.camera.assumed:
-            yield (
-                "lens_assumed",
-                (
-                    f"There is no lens data, so a field of view of {self.camera.fov_deg:.0f}° is assumed, and angles and "
-                    "poses are approximate. Supply a camera.yaml to make them exact."
-                ),
-            )
+            assumption = f"There is no lens data, so a field of view of {self.camera.fov_deg:.0f}° is assumed"
+            yield "lens_assumed", f"{assumption} and poses are approximate. A camera.yaml makes them exact."

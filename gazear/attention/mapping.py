@@ -15,6 +15,7 @@ from gazear.records.sighting import Sighting, View
 from gazear.records.units import MILLISECOND_NS, SECOND_NS, Array
 
 CREDIT_NS = SECOND_NS
+_WORTH_REDOING_DEG = 0.25
 _FRAME_LASTS_NS = 100 * MILLISECOND_NS
 
 
@@ -40,7 +41,6 @@ class GazeMapper:
     def __init__(self, settings: Settings) -> None:
         self._margin_deg, self._reach_deg = settings.margin_deg, settings.margin_deg + settings.hysteresis_deg
         self._view: View | None = None
-        self._sure: set[str] = set()
         self._unsettled: deque[MappedGaze] = deque()
         self._carried: deque[MappedGaze] = deque()
         self._rays: Array = np.empty((0, 3))
@@ -68,7 +68,6 @@ class GazeMapper:
         if view is not None:
             self._view, self._rays = view, np.empty((0, 3))
             self._carried.clear()
-            self._credit(view)
             from_ns = view.timestamp_ns - _FRAME_LASTS_NS
             fresh = [each for each in seen if each.place_deg is None and each.sample.timestamp_ns >= from_ns]
             self._place(fresh, view, camera)
@@ -105,30 +104,31 @@ class GazeMapper:
         self._rays = np.concatenate([self._rays, rays])
 
     def _credit(self, view: View) -> bool:
-        """Test the last second's gaze against objects that have only now become certain."""
-        sure = [sighting for sighting in view.sightings if not sighting.doubted]
-        new = [sighting for sighting in sure if sighting.object.name not in self._sure]
-        self._sure = {sighting.object.name for sighting in sure}
-        if not new or not self._carried:
+        """Test the last second's gaze again on objects that are new, or placed much better than before."""
+        before = {sighting.object.name: sighting for sighting in self._view.sightings} if self._view else {}
+        better = [each for each in view.sightings if _improves(each, before.get(each.object.name))]
+        if not better or not self._carried:
             return False
-        rays = self._rays / np.linalg.norm(self._rays, axis=1, keepdims=True)
-        return any([self._credit_one(sighting, rays) for sighting in new])  # noqa: C419
-
-    def _credit_one(self, sighting: Sighting, rays: Array) -> bool:
-        name, credited = sighting.object.name, False
-        for each, found in zip(self._carried, hit_test(rays, [sighting], self._reach_deg), strict=True):
-            if not found:
-                continue
-            own = next((hit for hit in each.near if hit.name == name), None)
-            if own is None or own.sighting.doubted:
-                others = [hit for hit in each.near if hit.name != name]
-                self._assign(each, sorted(others + found), each.in_view | {name})
-                credited = True
+        carried, credited = list(self._carried), False
+        rays = self._rays / np.sqrt((self._rays * self._rays).sum(1, keepdims=True))
+        for each, found in zip(carried, hit_test(rays, better, self._reach_deg), strict=True):
+            for hit in found:
+                own = next((old for old in each.near if old.name == hit.name), None)
+                if _improves(hit.sighting, own.sighting if own else None):
+                    near = sorted([hit, *(old for old in each.near if old is not own)])
+                    self._assign(each, near, each.in_view | {hit.name})
+                    credited = True
         return credited
 
     def _assign(self, mapped: MappedGaze, near: list[Hit], in_view: frozenset[str]) -> None:
         mapped.near, mapped.in_view = near, in_view
         mapped.hit = near[0] if near and near[0].off_deg <= self._margin_deg else None
+
+
+def _improves(new: Sighting, old: Sighting | None) -> bool:
+    if new.doubted or old is None or old.doubted:
+        return not new.doubted
+    return (old.error_deg or 0) > max(_WORTH_REDOING_DEG, 1.5 * (new.error_deg or 0))
 
 
 def _angles_deg(x: float, y: float, z: float) -> tuple[float, float]:

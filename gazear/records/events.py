@@ -57,8 +57,9 @@ class DwellEvent(Event):
             "v": round(self.uv[1], 4),
             "inferred": self.sighting.inferred,
             "outline_px": self.sighting.outline_px.round(1).tolist(),
-            "pose": pose
-            and {
+            "pose": None
+            if pose is None
+            else {
                 "rotation": pose.rotation.round(4).tolist(),
                 "translation_mm": pose.translation_mm.round(1).tolist(),
                 "to_scale": pose.to_scale,

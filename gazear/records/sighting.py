@@ -1,6 +1,5 @@
 """Objects located in a frame."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +9,7 @@ from gazear.records.catalog import UNIT_SQUARE, Object
 from gazear.records.units import Array
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Pose:
+class Pose(NamedTuple):
     """`rotation @ p + translation_mm` takes a point of the object into the camera's axes.
 
     The object's origin is its top left, with x to the right, y down and z into it.
@@ -23,8 +21,7 @@ class Pose:
     """False if the catalog gives no size: the direction is right, but the distance is a guess."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Sighting:
+class Sighting(NamedTuple):
     object: Object
     timestamp_ns: int
     seen_ns: int
@@ -33,11 +30,16 @@ class Sighting:
     """Those were not found when last looked for: head motion, neighbours or its remembered face place it."""
     doubted: bool
     """Nothing confirms that it is still there. It may be hidden or gone, so it starts no session."""
-    homography: Array = field(repr=False)
+    error_deg: float | None
+    """How far off the outline may be, by the tracker's own estimate; None for a box."""
+    homography: Array
     """Takes (u, v, 1) on the object to a ray of the camera."""
-    camera: Camera = field(repr=False)
-    pose: Pose | None = field(default=None, repr=False)
+    camera: Camera
+    pose: Pose | None = None
     """None for a box from a custom detector."""
+
+    def __repr__(self) -> str:
+        return f"Sighting({self.object.name!r}, at {self.timestamp_ns}, inferred={self.inferred})"
 
     def to_pixels(self, uv: Array) -> Array:
         """Where points (N, 2) of the object are in the scene image."""

@@ -1,5 +1,6 @@
 """How the camera moved between two frames, from sparse optical flow."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,7 +15,8 @@ _POINTS = 36
 _FEWEST_POINTS = 5
 _RESEED_FRAMES = 20
 _RESEED_TURN_RAD = 0.2
-_STRIDE_MM_S = 700.0
+_STRIDE_MM_S = 1500.0
+_GAZE_SPREAD = 1 - math.cos(math.radians(20))
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
 
 
@@ -26,6 +28,14 @@ class Step(NamedTuple):
     covariance: Array
     """Of the turn and the shift, (6, 6)."""
     turn_rad: float
+    plane: Array = np.zeros(3)
+    """What the gaze rests on, as in `Room.planes_towards`."""
+
+    @property
+    def homography(self) -> Array:
+        """Takes the last frame's rays to this one's, for points on that plane."""
+        homography: Array = self.rotation + self.shift_mm[:, None] * self.plane
+        return homography
 
 
 def follow(before: Image, now: Image, points: Array, guess: Array, levels: int = 3) -> tuple[Array, Array]:
@@ -47,13 +57,18 @@ class HeadMotion:
         self._seeded = self._frames_since_seeding = 0
         self._turn_since_seeding_rad = 0.0
 
-    def step(self, scene: Scene, nearness: Callable[[Array], Array]) -> Step | None:
-        """None if the frames have too little in common. `nearness` gives 1 / distance along rays."""
+    def step(self, scene: Scene, gaze: Array, planes_towards: Callable[[Array], Array]) -> Step | None:
+        """None if the frames have too little in common. The step is most exact around the ray `gaze`."""
         step = None
         if self._image is not None and len(self._points) >= _FEWEST_POINTS:
             interval_s = (scene.timestamp_ns - self._timestamp_ns) / 1e9
+            rays = np.concatenate([self._rays, gaze[None]])
+            planes = planes_towards(rays)
+            near = np.maximum((planes[:-1] * self._rays).sum(1), 0)
+            trust = 0.1 + np.exp((self._rays @ gaze - 1) / _GAZE_SPREAD)
             for guess in (self._velocity, 0 * self._velocity):
-                if step := self._measure(self._image, scene, guess, nearness(self._rays), interval_s):
+                if step := self._measure(self._image, scene, guess, near, trust, interval_s):
+                    step = step._replace(plane=planes[-1])
                     break
         self._image, self._timestamp_ns = scene.small.image, scene.timestamp_ns
         self._frames_since_seeding += 1
@@ -66,12 +81,12 @@ class HeadMotion:
             self._seed(scene)
         return step
 
-    def _measure(self, before: Image, scene: Scene, guess: Array, near: Array, interval_s: float) -> Step | None:
-        calm = abs(guess).max() < 3 and interval_s < 0.06 and guess is self._velocity
+    def _measure(self, before: Image, scene: Scene, guess: Array, near: Array, trust: Array, interval_s: float) -> Step | None:
+        calm = abs(guess).max() < 3 and interval_s < 0.09 and guess is self._velocity
         moved, found = follow(before, scene.small.image, self._points, self._points + guess, 2 if calm else 3)
         rays = scene.camera.to_rays(scene.small.to_frame(moved))
         pixel_rad = scene.small.scale / scene.camera.focal_px[0]
-        step, agree = _fit(self._rays, rays, found, near, pixel_rad, _STRIDE_MM_S * max(interval_s, 0.005))
+        step, agree = _fit(self._rays, rays, found * trust, near, pixel_rad, _STRIDE_MM_S * max(interval_s, 0.005))
         if np.count_nonzero(agree) < max(_FEWEST_POINTS, 0.35 * len(rays)):
             return None
         kept = moved[agree]
@@ -89,7 +104,7 @@ class HeadMotion:
 
 
 def _fit(
-    before: Array, now: Array, found: Array, near: Array, pixel_rad: float, stride_mm: float
+    before: Array, now: Array, trust: Array, near: Array, pixel_rad: float, stride_mm: float
 ) -> tuple[Step, Array]:
     """The rigid motion that most rays agree on, and which do. Passers-by are outvoted."""
     # About the mean of the two rays, a Cayley rotation of any size is linear in its parameters.
@@ -104,7 +119,7 @@ def _fit(
     # Blur and a rolling shutter make fast turns less exact.
     noise_px = 0.25 + 0.04 * size_px
     for tolerance_px in (0.5 + 0.3 * size_px, 1.5 * noise_px, noise_px):
-        weights = found / (1 + errors / tolerance_px**2) ** 2
+        weights = trust / (1 + errors / tolerance_px**2) ** 2
         weighted = rows.T * weights.repeat(3)
         covariance = cv2.invert(weighted @ rows + prior)[1]
         solution = covariance @ (weighted @ target)
@@ -113,4 +128,4 @@ def _fit(
     turn_rad, shift_mm = float(turn @ turn) ** 0.5, float(shift @ shift) ** 0.5
     drift = [(2e-4 + 0.03 * turn_rad) ** 2] * 3 + [(0.5 + 0.15 * shift_mm) ** 2] * 3
     step = Step(rotations(turn), shift, covariance * noise_px**2 + np.diag(drift), turn_rad)
-    return step, found & (errors < (3 * noise_px) ** 2)
+    return step, (trust > 0) & (errors < (3 * noise_px) ** 2)

@@ -30,7 +30,7 @@ def find_outlines(scene: Scene) -> Iterator[Array]:
 
 def _quadrilateral(contour: Array) -> Array | None:
     hull = cv2.convexHull(contour)
-    if len(hull) < 4:
+    if len(hull) < 4 or cv2.contourArea(contour) < 0.5 * cv2.contourArea(hull):
         return None
     corners = cv2.approxPolyN(hull.astype(np.float32), 4, ensure_convex=True).reshape(-1, 2)
     if len(corners) != 4 or cv2.contourArea(hull) < 0.85 * cv2.contourArea(corners):

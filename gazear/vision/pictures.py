@@ -76,8 +76,8 @@ class PictureFinder:
         points, descriptors = features(level.image, 300, mask)
         if len(points) < _FEWEST_MATCHES:
             return
-        nearest, distances = self._tree.knnSearch(_rooted(descriptors), 4, params={"checks": 48})
-        nearest = nearest.astype(int)
+        indices, distances = self._tree.knnSearch(_rooted(descriptors), 4, params={"checks": 48})
+        nearest = np.asarray(indices, np.intp)
         owners = self._owners[nearest]
         # A picture holds one feature at several sizes, so the ratio test is against the last neighbour.
         good = distances[:, 0] < 0.72 * distances[:, -1]

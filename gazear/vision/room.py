@@ -16,6 +16,7 @@ from gazear.vision.motion import Step
 _USUAL_DISTANCE_MM = 2000.0
 _CONFLICT = 60.0
 _WALL_REACH_MM = 1500.0
+_WALL_EXTENT = math.cos(math.radians(35))
 _WALL_SIGMAS = np.array([math.radians(1.5), math.radians(1.5), 15.0])
 # Letting poses wander a little lets the filter forget its early linearisation errors.
 _WANDER_PER_S = np.array([math.radians(0.5) ** 2] * 3 + [1.0] * 3)
@@ -119,29 +120,28 @@ class Room:
         tilted = np.arccos((self.rotations[rows, :, 2] @ normal).clip(-1, 1))
         return float((np.exp(-((off_plane / 0.15) ** 2)) + np.exp(-((tilted / 0.3) ** 2))).sum())
 
-    def direction_errors_rad(self) -> Array:
-        """How far off each object's place in the image may be."""
-        count = len(self.rotations)
-        rows = np.arange(count)
-        blocks = self._covariance.reshape(count, 6, count, 6)[rows, 3:, rows, 3:]
-        squared = (self.origins_mm**2).sum(1)
-        along = np.einsum("ni,nij,nj->n", self.origins_mm, blocks, self.origins_mm) / squared
-        errors: Array = np.sqrt(np.abs(np.einsum("nii->n", blocks) - along) / squared)
-        return errors
+    def error_rad(self, row: int, reach_mm: float) -> float:
+        """How far off, in the image, a point `reach_mm` from an object's origin may be."""
+        own, origin = self._covariance[_span(row), _span(row)], self.origins_mm[row]
+        squared_mm, (pitch, yaw, roll, *shifts) = float(origin @ origin), own.diagonal().tolist()
+        depth, size = float(origin @ own[3:, 3:] @ origin) / squared_mm, reach_mm**2 / squared_mm
+        variance = (sum(shifts) - depth + size * depth) / squared_mm + size * (roll + size * (pitch + yaw))
+        return math.sqrt(abs(variance))
 
-    def plane_towards(self, rays: Array) -> Array:
-        """For each ray, the plane q (with q·p = 1 on it) of the object that lies nearest its way."""
+    def planes_towards(self, rays: Array) -> Array:
+        """For each unit ray, the plane q (with q·p = 1 on it) that it probably meets.
+
+        That is the wall of the nearest object, or, far from any, a plane at an ordinary distance.
+        """
         if not len(self.rotations):
             return rays / _USUAL_DISTANCE_MM
         normals = self.rotations[:, :, 2]
-        planes = normals / np.maximum((normals * self.origins_mm).sum(1, keepdims=True), 100)
-        nearest: Array = planes[(rays @ unit(self.origins_mm).T).argmax(1)]
-        return nearest
-
-    def nearness(self, rays: Array) -> Array:
-        """1 / distance along each ray, supposing that walls go on beyond their objects."""
-        near: Array = np.maximum((self.plane_towards(rays) * rays).sum(1), 0.2 / _USUAL_DISTANCE_MM)
-        return near
+        walls = normals / np.maximum((normals * self.origins_mm).sum(1, keepdims=True), 100)
+        closeness = rays @ unit(self.origins_mm).T
+        planes: Array = np.where(
+            closeness.max(1, keepdims=True) > _WALL_EXTENT, walls[closeness.argmax(1)], rays / _USUAL_DISTANCE_MM
+        )
+        return planes
 
     def _correct(self, link: Array, precision: Array, surprise: Array) -> None:
         gain = link @ precision

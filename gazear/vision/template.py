@@ -155,10 +155,12 @@ def _solver(template: Template, used: bytes) -> Array:
     warps = across.reshape(-1, 1) * moves[:, 0] + down.reshape(-1, 1) * moves[:, 1]
     size = template.side // template.blocks
     mask = np.frombuffer(used, bool).reshape(template.blocks, -1).repeat(size, 0).repeat(size, 1)
-    basis = np.column_stack([warps, template.image.ravel(), light]) * mask.reshape(-1, 1)
+    # Blur adds second derivatives. Left out, it would pass for a change of size.
+    blurs = [cv2.Sobel(template.image, -1, *order).ravel() for order in ((2, 0), (1, 1), (0, 2))]
+    basis = np.column_stack([warps, template.image.ravel(), light, *blurs]) * mask.reshape(-1, 1)
     normal = basis.T @ basis
     # Damping keeps a pattern of stripes, or a few blocks, from sliding along what it cannot see.
-    damping = np.append(np.full(8, 1e-4 * np.trace(normal[:8, :8])), np.full(1 + light.shape[1], 1e-6))
+    damping = np.append(np.full(8, 1e-4 * np.trace(normal[:8, :8])), np.full(len(normal) - 8, 1e-6))
     solver: Array = (np.linalg.inv(normal + np.diag(damping))[:9] @ basis.T).astype(np.float32)
     return solver
 

@@ -13,14 +13,16 @@ from gazear.vision.target import FACE_BLOCKS, FACE_PX, Target
 from gazear.vision.template import Match, Template
 
 _MARKERS_PER_CHECK = 4
-_RELEARN_NS = SECOND_NS
+_RELEARN_NS = 2 * SECOND_NS
 _MISSING_NS = 150 * MILLISECOND_NS
+_MOVING_NS = 400 * MILLISECOND_NS
 _LONG_AGO_NS = -(2**62)
 
 
 @dataclass(eq=False)
 class Track:
     target: Target
+    found_ns: int
     seen_ns: int
     """When a marker or the catalog's picture was last found."""
     confirmed_ns: int
@@ -35,6 +37,8 @@ class Track:
     moved_ns: int = _LONG_AGO_NS
     settled_ns: int = _LONG_AGO_NS
     """When its tilt was last compared with the other possible one and with its neighbours'."""
+    error_rad: float = 0.0
+    measurements: int = 0
     flip_evidence: float = 0.0
     misfit: float = 0.0
     """How far its landmarks lie from any rigid pose, in the units of `Landmarks.flat`."""
@@ -53,6 +57,9 @@ class Track:
         if self.entered_ns is None or self.confirmed_ns < self.entered_ns:
             return True
         return self.missing_since_ns is not None and self.checked_ns - self.missing_since_ns >= _MISSING_NS
+
+    def is_moving(self, now_ns: int) -> bool:
+        return now_ns - self.moved_ns < _MOVING_NS
 
     def look(self, scene: Scene, homography: Array, gaze: Array) -> list[Landmarks] | None:
         """Its markers and picture where `homography` expects them. None if none of them is in view."""

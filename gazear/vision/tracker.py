@@ -14,6 +14,7 @@ from gazear.records.samples import Frame
 from gazear.records.sighting import Pose, Sighting, View
 from gazear.records.units import MILLISECOND_NS, SECOND_NS, Array
 from gazear.vision.boxes import BoxTracker, Detector
+from gazear.vision.coasting import Coasting
 from gazear.vision.geometry import IDENTITY
 from gazear.vision.motion import HeadMotion, Step
 from gazear.vision.scene import Scene
@@ -22,8 +23,9 @@ from gazear.vision.search import Known, Search
 from gazear.vision.track import Track
 from gazear.vision.tracks import Tracks
 
-_CHECK_GAZED_NS = 95 * MILLISECOND_NS
-_CHECK_OTHERS_NS = 395 * MILLISECOND_NS
+_CHECK_DOUBTED_NS = 95 * MILLISECOND_NS
+_CHECK_GAZED_NS = 195 * MILLISECOND_NS
+_CHECK_OTHERS_NS = 590 * MILLISECOND_NS
 _CHECKS_PER_FRAME = 3
 _HIDDEN_NS = 2 * SECOND_NS
 _UNCHECKED_NS = 10 * SECOND_NS
@@ -32,7 +34,9 @@ _MOST_OUT_OF_VIEW = 12
 _LONGEST_STEP_NS = 500 * MILLISECOND_NS
 _SHARP_RAD_S = math.radians(25)
 _BLURRED_RAD_S = math.radians(90)
-_SURE_RAD = math.radians(2)
+_EXACT_RAD = math.radians(0.3)
+_FIRST_GUESS_RAD = math.radians(1)
+_SURE_RAD = math.radians(3)
 _LOST = Step(IDENTITY, np.zeros(3), np.diag([0.3**2] * 3 + [200.0**2] * 3), 0)
 
 
@@ -40,22 +44,25 @@ class Tracker:
     def __init__(self, search: Search, camera: Camera, detectors: Sequence[Detector] = ()) -> None:
         self.camera, self._search, self._schedule = camera, search, Schedule(search.ways)
         self._boxes = [BoxTracker(detector, search.objects) for detector in detectors]
-        self._motion, self._tracks = HeadMotion(), Tracks()
+        self._motion, self._tracks, self._coasting = HeadMotion(), Tracks(), Coasting()
         self._timestamp_ns: int | None = None
         self._steady_ns = 0
         self._gaze_px: Array = np.array(camera.centre_px)
 
     def update(self, frame: Frame, gaze_px: tuple[float, float] | None = None) -> View:
-        """`gaze_px` only says where effort is best spent."""
+        """`gaze_px` only says where and when effort is best spent."""
         if frame.size_px != self.camera.size_px:
             self.camera = self.camera.resized(frame.size_px)
-            self._motion, self._tracks = HeadMotion(), Tracks()
+            self._motion, self._tracks, self._coasting = HeadMotion(), Tracks(), Coasting()
+        now_ns = frame.timestamp_ns
         if not self._search.ways and not self._boxes:
-            return View(frame.timestamp_ns, (), None)
-        scene, now_ns = Scene(frame, self.camera), frame.timestamp_ns
+            return View(now_ns, (), None)
         if gaze_px:
             self._gaze_px = np.array(gaze_px, float)
         gaze = self.camera.to_rays(self._gaze_px[None])[0]
+        if foretold := self._coasting.foretell(now_ns, gaze if gaze_px else None):
+            return foretold
+        scene = Scene(frame, self.camera)
         motion, turn_rad_s = self._follow_head(scene, gaze)
         gazed = self._update_view(now_ns, gaze)
         if turn_rad_s < _BLURRED_RAD_S or now_ns - self._steady_ns > _LONGEST_STEP_NS:
@@ -64,11 +71,10 @@ class Tracker:
         if turn_rad_s < _BLURRED_RAD_S:
             self._steady_ns = now_ns
         self._forget(now_ns)
-        sightings = {
-            each.object.name: each for boxes in self._boxes for each in boxes.update(scene, motion is not None)
-        }
-        sightings |= {each.object.name: each for each in self._sightings(now_ns)}
-        return View(now_ns, tuple(sightings.values()), motion)
+        boxes = [sighting for boxes in self._boxes for sighting in boxes.update(scene, motion is not None)]
+        sightings = {sighting.object.name: sighting for sighting in boxes + self._sightings(now_ns)}
+        restless = bool(self._boxes) or any(track.is_moving(now_ns) for track in gazed)
+        return self._coasting.resume(View(now_ns, tuple(sightings.values()), motion), gaze, turn_rad_s, restless)
 
     def take_errors(self) -> list[Exception]:
         """The first thing that each custom detector raised, once."""
@@ -78,7 +84,7 @@ class Tracker:
         room = self._tracks.room
         interval_ns = scene.timestamp_ns - (scene.timestamp_ns if self._timestamp_ns is None else self._timestamp_ns)
         self._timestamp_ns = scene.timestamp_ns
-        step = self._motion.step(scene, room.nearness)
+        step = self._motion.step(scene, gaze, room.planes_towards)
         if step is None or interval_ns > _LONGEST_STEP_NS:
             if not all(track.adrift for track in self._tracks.all):
                 room.move(_LOST, 0)
@@ -86,9 +92,8 @@ class Tracker:
             for track in self._tracks.all:
                 track.adrift = True
             return None, 0
-        motion = step.rotation + step.shift_mm[:, None] * room.plane_towards(gaze[None])
         room.move(step, interval_ns / SECOND_NS)
-        return motion, step.turn_rad * SECOND_NS / max(interval_ns, 10 * MILLISECOND_NS)
+        return step.homography, step.turn_rad * SECOND_NS / max(interval_ns, 10 * MILLISECOND_NS)
 
     def _update_view(self, now_ns: int, gaze: Array) -> list[Track]:
         """Note which tracks are in view. Returns those that the gaze is on or close to."""
@@ -118,10 +123,13 @@ class Tracker:
         now_ns = scene.timestamp_ns
 
         def overdue(track: Track) -> float:
-            if now_ns - track.moved_ns < _CHECK_OTHERS_NS:
+            if track.is_moving(now_ns):
                 return math.inf
-            urgent = track in gazed or track.adrift or track.missing_since_ns is not None
-            return (now_ns - track.checked_ns) / (_CHECK_GAZED_NS if urgent else _CHECK_OTHERS_NS)
+            if track.adrift or track.missing_since_ns is not None or track.doubted or track.error_rad > _EXACT_RAD:
+                period_ns = _CHECK_DOUBTED_NS if track in gazed else _CHECK_GAZED_NS
+            else:
+                period_ns = _CHECK_GAZED_NS if track in gazed else _CHECK_OTHERS_NS
+            return (now_ns - track.checked_ns) / period_ns
 
         due = [track for track in self._tracks.all if track.entered_ns is not None and overdue(track) >= 1]
         for track in sorted(due, key=overdue, reverse=True)[: _CHECKS_PER_FRAME + len(due) // 8]:
@@ -165,15 +173,16 @@ class Tracker:
         room, sightings = self._tracks.room, []
         rigid = room.rotations.copy()
         rigid[:, :, 2] = room.origins_mm
-        errors_rad: Array | None = None
         for row, track in enumerate(self._tracks.all):
             if track.entered_ns is None or track.adrift:
                 continue
-            if now_ns - track.confirmed_ns > _CHECK_OTHERS_NS * 2:
-                errors_rad = room.direction_errors_rad() if errors_rad is None else errors_rad
-                if errors_rad[row] > _SURE_RAD or now_ns - max(track.confirmed_ns, track.entered_ns) > _UNCHECKED_NS:
-                    continue
             target = track.target
+            # The filter cannot know that its first guess at a marker's tilt may be the mirror image.
+            guessed_rad = _FIRST_GUESS_RAD / track.measurements if target.picture is None else 0
+            track.error_rad = math.hypot(room.error_rad(row, target.reach_mm), guessed_rad)
+            unchecked_ns = now_ns - max(track.confirmed_ns, track.entered_ns)
+            if unchecked_ns > _UNCHECKED_NS or (track.error_rad > _SURE_RAD and track.inferred):
+                continue
             pose = Pose(room.rotations[row].copy(), rigid[row] @ target.frame[:, 2], target.to_scale)
             homography = rigid[row] @ track.warp @ target.frame
             sightings.append(
@@ -182,8 +191,7 @@ class Tracker:
                     now_ns,
                     track.seen_ns,
                     track.inferred,
-                    track.doubted,
-                    homography,
+                    track.doubted, math.degrees(track.error_rad), homography,
                     self.camera,
                     pose,
                 )

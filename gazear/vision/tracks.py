@@ -13,7 +13,7 @@ from gazear.vision.search import Find
 from gazear.vision.target import Target
 from gazear.vision.track import Track, joined, misfit
 
-_SETTLE_NS = 700 * MILLISECOND_NS
+_SETTLE_NS = 2000 * MILLISECOND_NS
 _WALL_EVIDENCE = 6.0
 _FLIP_EVIDENCE = 5.0
 
@@ -39,7 +39,7 @@ class Tracks:
         row, landmarks = self.all.index(track), _loosened(joined(parts), turn_rad_s, track.misfit)
         if not self.room.observe(row, landmarks):
             self._restart(track, landmarks, now_ns)
-        elif now_ns - track.settled_ns > _SETTLE_NS:
+        elif now_ns - track.settled_ns > min((now_ns - track.found_ns) // 3, _SETTLE_NS):
             self._settle(track, landmarks, now_ns)
         if len(parts) > 1 or not track.target.markers or (track.target.picture and _spans_face(track, landmarks)):
             rigid = self._rigid(row)
@@ -49,9 +49,10 @@ class Tracks:
             track.warp = IDENTITY
         track.seen_ns = track.confirmed_ns = track.checked_ns = now_ns
         track.missing_since_ns, track.adrift = None, False
+        track.measurements += 1
 
-    def admit(self, scene: Scene, finds: Sequence[Find], turn_rad_s: float) -> list[Track]:
-        """Take in what a search found. Returns the tracks that were measured."""
+    def admit(self, scene: Scene, finds: Sequence[Find], turn_rad_s: float) -> None:
+        """Take in what a search found."""
         now_ns, admitted = scene.timestamp_ns, []
         for target in dict.fromkeys(find.target for find in finds):
             track = next((track for track in self.all if track.target is target), None)
@@ -62,15 +63,14 @@ class Tracks:
                 continue
             if track is None:
                 self.room.add(min(poses, key=lambda pose: self._cost(pose, target)))
-                self.all.append(track := Track(target, now_ns, now_ns, now_ns, now_ns))
+                self.all.append(track := Track(target, now_ns, now_ns, now_ns, now_ns, now_ns))
                 track.misfit = min(pose.misfit for pose in poses) ** 0.5 * joined(parts).sigma / 3
             track.entered_ns = now_ns if track.entered_ns is None else track.entered_ns
             self.measure(track, parts, now_ns, turn_rad_s)
-            admitted.append(track)
+            admitted.append((track, _loosened(joined(parts), turn_rad_s, track.misfit)))
         # Objects found together can vouch for each other's tilt only once all of them are in.
-        for track in admitted:
-            track.settled_ns = now_ns - _SETTLE_NS
-        return admitted
+        for track, landmarks in admitted:
+            self._settle(track, landmarks, now_ns)
 
     def _choose(
         self,
@@ -83,7 +83,7 @@ class Tracks:
         """Which of an object's apparent copies is the object, if any: a screen can show its marker too."""
         if track and not track.adrift:
             expected = self.homography(track)
-            error_rad = float(self.room.direction_errors_rad()[self.all.index(track)])
+            error_rad = self.room.error_rad(self.all.index(track), target.reach_mm)
             nearest = min(copies, key=lambda parts: misfit(expected, joined(parts)))
             if misfit(expected, joined(nearest)) < 0.03 + 3 * error_rad:
                 return nearest
