@@ -84,7 +84,7 @@ class Engine:
         else:
             sequencer.advance(item.timestamp_ns)
         stepped = False
-        for step in sequencer.ready():
+        while step := sequencer.next_step():
             self._step(step)
             stepped = True
         return stepped

@@ -53,16 +53,17 @@ class Sequencer:
         if now_ns > self.newest_ns:
             self.newest_ns = now_ns
 
-    def ready(self) -> Iterator[Step]:
+    def next_step(self) -> Step | None:
         overdue_ns = self.newest_ns - LONGEST_WAIT_NS
-        while self._frames and self._frames[0].timestamp_ns < max(self._sample_ns, overdue_ns):
-            yield self._step(self._frames[0].timestamp_ns, self._frames.popleft())
-        if not self._frames:
+        if self._frames:
+            frame_ns = self._frames[0].timestamp_ns
+            return self._step(frame_ns, self._frames.popleft()) if frame_ns < max(self._sample_ns, overdue_ns) else None
+        if self._samples:
             until_ns = self.newest_ns - self._wait_ns
-            if self._samples and self._samples[0].timestamp_ns <= until_ns:
-                yield self._step(min(until_ns, self._sample_ns), None)
-            elif not self._samples and overdue_ns > self._released_ns:
-                yield self._step(overdue_ns, None)
+            return (
+                self._step(min(until_ns, self._sample_ns), None) if self._samples[0].timestamp_ns <= until_ns else None
+            )
+        return self._step(overdue_ns, None) if overdue_ns > self._released_ns else None
 
     def rest(self) -> Iterator[Step]:
         """No more will come."""

@@ -1,12 +1,17 @@
 """Which objects a gaze ray is on or near."""
 
+import math
+from bisect import insort
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from gazear.records.sighting import Sighting
 from gazear.records.units import Array
+
+_CENTRE_AND_CORNERS = np.array([[0.5, 0, 1, 1, 0], [0.5, 0, 0, 1, 1], [1, 1, 1, 1, 1]])
 
 
 class Hit(NamedTuple):
@@ -24,27 +29,35 @@ class Hit(NamedTuple):
 def hit_test(rays: Array, sightings: Sequence[Sighting], reach_deg: float) -> list[list[Hit]]:
     """For each unit ray (N, 3), the objects within `reach_deg` of it, best first."""
     hits: list[list[Hit]] = [[] for _ in range(len(rays))]
-    if not sightings:
+    if not sightings or not hits:
         return hits
     homographies = np.array([sighting.homography for sighting in sightings])
-    on_plane = np.linalg.inv(homographies) @ rays.T
-    in_front = on_plane[:, 2] > 0
-    on_plane /= np.where(in_front, on_plane[:, 2], 1)[:, None]
-    clamped = np.minimum(np.maximum(on_plane, 0), 1)
-    nearest = homographies @ clamped
-    cosines = (nearest * rays.T).sum(1) / (np.sqrt((nearest * nearest).sum(1)) + 1e-300)
-    close = in_front & (cosines > np.cos(np.radians(reach_deg)) - 1e-12)
-    for row in np.flatnonzero(close.any(1)).tolist():
-        sighting = sightings[row]
-        size, name = _solid_angle(sighting.homography), sighting.object.name
-        off_deg = np.degrees(np.arccos(np.minimum(cosines[row], 1))).tolist()
-        us, vs, _ = on_plane[row].tolist()
-        for index in np.flatnonzero(close[row]).tolist():
-            u, v = us[index], vs[index]
-            inside = 0 <= u <= 1 and 0 <= v <= 1
-            hits[index].append(Hit(0.0 if inside else off_deg[index], size, name, u, v, sighting))
-            hits[index].sort()
+    # A cone around each object rules most of them out at once.
+    points = homographies @ _CENTRE_AND_CORNERS
+    points /= np.sqrt((points * points).sum(1, keepdims=True))
+    cones = (points[:, :, :1] * points).sum(1).min(1).tolist()
+    closest = (points[:, :, 0] @ rays.T).max(1).tolist()
+    for sighting, cone, cosine in zip(sightings, cones, closest, strict=True):
+        if cone < 0 or math.acos(min(cosine, 1)) <= math.acos(min(cone, 1)) + math.radians(reach_deg):
+            _add_hits(hits, rays, sighting, reach_deg)
     return hits
+
+
+def _add_hits(hits: list[list[Hit]], rays: Array, sighting: Sighting, reach_deg: float) -> None:
+    homography, name = sighting.homography, sighting.object.name
+    size = _solid_angle(homography)
+    (a, b, c), (d, e, f), (g, h, i) = homography.tolist()
+    on_plane = (rays @ cv2.invert(homography)[1].T).tolist()
+    for found, (u, v, w), (x, y, z) in zip(hits, on_plane, rays.tolist(), strict=True):
+        if w <= 0:
+            continue
+        u, v, off_deg = u / w, v / w, 0.0
+        if not (0 <= u <= 1 and 0 <= v <= 1):
+            s, t = min(max(u, 0), 1), min(max(v, 0), 1)
+            p, q, r = a * s + b * t + c, d * s + e * t + f, g * s + h * t + i
+            off_deg = math.degrees(math.acos(min((p * x + q * y + r * z) / math.hypot(p, q, r), 1)))
+        if off_deg <= reach_deg:
+            insort(found, Hit(off_deg, size, name, u, v, sighting))
 
 
 def _solid_angle(homography: Array) -> float:

@@ -15,7 +15,7 @@ from gazear.records.sighting import Sighting, View
 from gazear.records.units import MILLISECOND_NS, SECOND_NS, Array
 
 CREDIT_NS = SECOND_NS
-_WORTH_REDOING_DEG = 0.25
+_WORTH_REDOING_DEG = 0.33
 _FRAME_LASTS_NS = 100 * MILLISECOND_NS
 
 

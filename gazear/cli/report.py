@@ -24,7 +24,9 @@ class Report:
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._dwelling, self._took_s = "", 0.0
         self._total_ns = app.source.duration_ns
-        app.on()(self._show)
+        app.on("dwell_end", "relevant", "press", "undo", "mode", "status")(self._show)
+        if self._console.is_terminal:
+            app.on_dwell_progress(self._show)
 
     def say(self, text: str, style: str = "") -> None:
         # Names and content come from files, and must not drive the terminal.

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
+import yaml
 from pydantic import Field, PositiveFloat, PositiveInt, StringConstraints
 
 from gazear.records.camera import Camera
@@ -19,6 +20,13 @@ class _Camera(Section):
     fov_deg: Annotated[float, Field(ge=5, le=160)] | None = None
     model: Annotated[str, StringConstraints(to_lower=True)] = "rational"
     distortion: list[float] = Field(default_factory=list)
+
+
+def save_camera(camera: Camera, path: Path) -> None:
+    lens = {name: list(map(float, getattr(camera, name))) for name in ("focal_px", "centre_px", "distortion")}
+    fields = {"fov_deg": camera.fov_deg} if camera.assumed else {"model": camera.model, **lens}
+    document = {"version": VERSION, "size_px": list(camera.size_px), **fields}
+    path.write_text(yaml.safe_dump(document, sort_keys=False, default_flow_style=None), "utf-8")
 
 
 def load_camera(path: str | Path) -> Camera:

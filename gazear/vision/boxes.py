@@ -67,7 +67,8 @@ class BoxTracker:
                 now_ns,
                 box.seen_ns,
                 box.misses > 0,
-                box.misses > 1, None,
+                box.misses > 1,
+                None,
                 through_corners(UNIT_SQUARE, scene.camera.to_rays(box.corners_px)),
                 scene.camera,
             )

@@ -13,7 +13,7 @@ from gazear.records.sighting import Sighting, View
 from gazear.records.units import MILLISECOND_NS, Array
 from gazear.vision.geometry import IDENTITY
 
-_CALM_RAD_S = math.radians(20)
+_CALM_RAD_S = math.radians(30)
 _STEADY_GAZE = math.cos(math.radians(1))
 _LONGEST_NS = 45 * MILLISECOND_NS
 

@@ -19,6 +19,8 @@ class Landmarks(NamedTuple):
     """Their rays, as x / z and y / z."""
     sigma: float
     """The error of each, in the units of `flat`."""
+    broad: bool = False
+    """They are of a picture or several markers, and so show the plane's shape and not just one spot."""
 
 
 class PlanePose(NamedTuple):

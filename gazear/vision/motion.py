@@ -81,7 +81,9 @@ class HeadMotion:
             self._seed(scene)
         return step
 
-    def _measure(self, before: Image, scene: Scene, guess: Array, near: Array, trust: Array, interval_s: float) -> Step | None:
+    def _measure(
+        self, before: Image, scene: Scene, guess: Array, near: Array, trust: Array, interval_s: float
+    ) -> Step | None:
         calm = abs(guess).max() < 3 and interval_s < 0.09 and guess is self._velocity
         moved, found = follow(before, scene.small.image, self._points, self._points + guess, 2 if calm else 3)
         rays = scene.camera.to_rays(scene.small.to_frame(moved))

@@ -15,7 +15,7 @@ def find_outlines(scene: Scene) -> Iterator[Array]:
     """Corners (4, 2) in the frame, clockwise from the top left."""
     image = cv2.blur(scene.medium.image, (3, 3))
     contrast = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    seen: list[Array] = []
+    seen: set[bytes] = set()
     # A faint threshold closes weak edges; a strong one parts a picture from its neighbours and shadow.
     for threshold in (5, 14):
         edges = cv2.threshold(contrast, threshold, 255, cv2.THRESH_BINARY)[1]
@@ -23,8 +23,8 @@ def find_outlines(scene: Scene) -> Iterator[Array]:
             if len(contour) < 4 or min(cv2.boundingRect(contour)[2:]) < _SMALLEST_PX:
                 continue
             corners = _quadrilateral(contour)
-            if corners is not None and all(abs(corners - other).max() > 2.5 for other in seen):
-                seen.append(corners)
+            if corners is not None and (key := (corners // 6).tobytes()) not in seen:
+                seen.add(key)
                 yield scene.medium.to_frame(corners)
 
 

@@ -9,7 +9,7 @@ from gazear.records.camera import Camera
 from gazear.records.samples import Frame
 from gazear.records.units import Array, Image
 
-_SMALL_PX, _MEDIUM_PX = 400, 800
+_SMALL_PX, _MEDIUM_PX = 340, 800
 
 
 class Level:

@@ -16,7 +16,7 @@ class Way(Enum):
 
 # Each is a little under a whole number of frames, so that jitter does not cost one more.
 _PERIODS_MS = {
-    Way.MARKERS: 325,
+    Way.MARKERS: 395,
     Way.MARKERS_AT_GAZE: 195,
     Way.OUTLINES: 195,
     Way.FEATURES: 395,

@@ -74,7 +74,7 @@ class Template:
         pixel = abs(flat[2] - flat[0]).sum() / (square[2] - square[0]).sum() / self.side
         coverage = np.count_nonzero(used) / np.count_nonzero(usable)
         sigma = pixel * (0.04 + 0.5 * (1 - score) ** 0.5 * self.blocks**0.5) / coverage
-        return Match(Landmarks(lift(self.frame, square)[:, :2], flat, sigma), score, coverage, aligned)
+        return Match(Landmarks(lift(self.frame, square)[:, :2], flat, sigma, self.blocks > 1), score, coverage, aligned)
 
     def _align(self, image: Image, start: Array, used: Array) -> tuple[Array, Image, float]:
         solver, warp = _solver(self, used.tobytes()), start

@@ -1,5 +1,6 @@
 """What is known about one object while it is in the room map."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -41,7 +42,7 @@ class Track:
     measurements: int = 0
     flip_evidence: float = 0.0
     misfit: float = 0.0
-    """How far its landmarks lie from any rigid pose, in the units of `Landmarks.flat`."""
+    """How far its broad landmarks lie from any rigid pose, in the units of `Landmarks.flat`."""
     warp: Array = field(default_factory=IDENTITY.copy)
     """Applied to the plane before the pose; see `refit`."""
     face: Template | None = None
@@ -108,11 +109,11 @@ class Track:
         return [markers[index] for index in dict.fromkeys(taken)]
 
 
-def joined(parts: list[Landmarks]) -> Landmarks:
+def joined(parts: Sequence[Landmarks]) -> Landmarks:
     if len(parts) == 1:
         return parts[0]
-    points, flat, sigmas = zip(*parts, strict=True)
-    return Landmarks(np.vstack(points), np.vstack(flat), float(np.mean(sigmas)))
+    points, flat, sigmas, _ = zip(*parts, strict=True)
+    return Landmarks(np.vstack(points), np.vstack(flat), float(np.mean(sigmas)), broad=True)
 
 
 def misfit(homography: Array, landmarks: Landmarks) -> float:

@@ -20,12 +20,12 @@ from gazear.vision.motion import HeadMotion, Step
 from gazear.vision.scene import Scene
 from gazear.vision.schedule import Schedule
 from gazear.vision.search import Known, Search
-from gazear.vision.track import Track
+from gazear.vision.track import Track, joined
 from gazear.vision.tracks import Tracks
 
 _CHECK_DOUBTED_NS = 95 * MILLISECOND_NS
 _CHECK_GAZED_NS = 195 * MILLISECOND_NS
-_CHECK_OTHERS_NS = 590 * MILLISECOND_NS
+_CHECK_OTHERS_NS = 990 * MILLISECOND_NS
 _CHECKS_PER_FRAME = 3
 _HIDDEN_NS = 2 * SECOND_NS
 _UNCHECKED_NS = 10 * SECOND_NS
@@ -34,7 +34,7 @@ _MOST_OUT_OF_VIEW = 12
 _LONGEST_STEP_NS = 500 * MILLISECOND_NS
 _SHARP_RAD_S = math.radians(25)
 _BLURRED_RAD_S = math.radians(90)
-_EXACT_RAD = math.radians(0.3)
+_EXACT_RAD = math.radians(0.45)
 _FIRST_GUESS_RAD = math.radians(1)
 _SURE_RAD = math.radians(3)
 _LOST = Step(IDENTITY, np.zeros(3), np.diag([0.3**2] * 3 + [200.0**2] * 3), 0)
@@ -125,8 +125,10 @@ class Tracker:
         def overdue(track: Track) -> float:
             if track.is_moving(now_ns):
                 return math.inf
-            if track.adrift or track.missing_since_ns is not None or track.doubted or track.error_rad > _EXACT_RAD:
+            if track.adrift or track.missing_since_ns is not None or track.doubted:
                 period_ns = _CHECK_DOUBTED_NS if track in gazed else _CHECK_GAZED_NS
+            elif track.error_rad > _EXACT_RAD and track in gazed:
+                period_ns = _CHECK_DOUBTED_NS
             else:
                 period_ns = _CHECK_GAZED_NS if track in gazed else _CHECK_OTHERS_NS
             return (now_ns - track.checked_ns) / period_ns
@@ -137,18 +139,21 @@ class Tracker:
 
     def _check(self, scene: Scene, track: Track, gaze: Array, turn_rad_s: float) -> None:
         tracks, now_ns = self._tracks, scene.timestamp_ns
-        track.checked_ns, expected = now_ns, tracks.homography(track)
+        expected = tracks.homography(track)
         if own := track.look(scene, expected, gaze):
-            tracks.measure(track, own, now_ns, turn_rad_s)
+            tracks.measure(track, joined(own), now_ns, turn_rad_s)
             if turn_rad_s < _SHARP_RAD_S:
                 track.learn_face(scene, tracks.homography(track))
+            return
+        track.checked_ns = now_ns
+        if turn_rad_s > _SHARP_RAD_S and own is not None:
             return
         face = track.look_for_face(scene, expected)
         if face:
             # A face learned from a rough pose is no reason to overrule the map.
             tracks.room.observe(tracks.all.index(track), face[0])
             track.confirmed_ns, track.missing_since_ns, track.adrift = now_ns, None, False
-        elif (own is not None or face is not None) and turn_rad_s < _SHARP_RAD_S and not track.missing_since_ns:
+        elif (own is not None or face is not None) and turn_rad_s <= _SHARP_RAD_S and track.missing_since_ns is None:
             track.missing_since_ns = now_ns
 
     def _find_new(self, scene: Scene, gazed: list[Track], turn_rad_s: float) -> None:
@@ -191,7 +196,9 @@ class Tracker:
                     now_ns,
                     track.seen_ns,
                     track.inferred,
-                    track.doubted, math.degrees(track.error_rad), homography,
+                    track.doubted,
+                    math.degrees(track.error_rad),
+                    homography,
                     self.camera,
                     pose,
                 )

@@ -1,5 +1,6 @@
 """Keeps each track's pose true to its measurements, through flips, moves and duplicates."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -11,6 +12,7 @@ from gazear.vision.room import Room
 from gazear.vision.scene import Scene
 from gazear.vision.search import Find
 from gazear.vision.target import Target
+from gazear.vision.template import Template
 from gazear.vision.track import Track, joined, misfit
 
 _SETTLE_NS = 2000 * MILLISECOND_NS
@@ -34,17 +36,21 @@ class Tracks:
         homography: Array = self._rigid(self.all.index(track)) @ track.warp
         return homography
 
-    def measure(self, track: Track, parts: list[Landmarks], now_ns: int, turn_rad_s: float) -> None:
+    def measure(self, track: Track, landmarks: Landmarks, now_ns: int, turn_rad_s: float) -> None:
         """Take in landmarks that were found close to where they were expected."""
-        row, landmarks = self.all.index(track), _loosened(joined(parts), turn_rad_s, track.misfit)
-        if not self.room.observe(row, landmarks):
+        row, landmarks = self.all.index(track), _loosened(landmarks, turn_rad_s, track.misfit)
+        if self.room.observe(row, landmarks):
+            if now_ns - track.settled_ns > min((now_ns - track.found_ns) // 3, _SETTLE_NS):
+                self._settle(track, landmarks, now_ns)
+        elif track.is_moving(now_ns) or track.inferred or track.adrift or landmarks.broad or not track.measurements:
             self._restart(track, landmarks, now_ns)
-        elif now_ns - track.settled_ns > min((now_ns - track.found_ns) // 3, _SETTLE_NS):
-            self._settle(track, landmarks, now_ns)
-        if len(parts) > 1 or not track.target.markers or (track.target.picture and _spans_face(track, landmarks)):
+        else:
+            # A marker that is partly covered can mislead once. The next frame will tell.
+            track.moved_ns = now_ns
+        if landmarks.broad:
             rigid = self._rigid(row)
             track.misfit += 0.5 * (misfit(rigid, landmarks) - track.misfit)
-            track.warp = track.warp @ refit(rigid @ track.warp, landmarks)
+            track.warp = refit(rigid, landmarks)
         else:
             track.warp = IDENTITY
         track.seen_ns = track.confirmed_ns = track.checked_ns = now_ns
@@ -57,49 +63,33 @@ class Tracks:
         for target in dict.fromkeys(find.target for find in finds):
             track = next((track for track in self.all if track.target is target), None)
             copies = _copies([find for find in finds if find.target is target])
-            parts = self._choose(scene, target, track, copies, turn_rad_s)
-            poses = plane_poses(joined(parts)) if parts else []
-            if not poses:
+            landmarks = self._choose(scene, target, track, copies)
+            if landmarks is None or not (poses := plane_poses(landmarks)):
                 continue
             if track is None:
                 self.room.add(min(poses, key=lambda pose: self._cost(pose, target)))
                 self.all.append(track := Track(target, now_ns, now_ns, now_ns, now_ns, now_ns))
-                track.misfit = min(pose.misfit for pose in poses) ** 0.5 * joined(parts).sigma / 3
             track.entered_ns = now_ns if track.entered_ns is None else track.entered_ns
-            self.measure(track, parts, now_ns, turn_rad_s)
-            admitted.append((track, _loosened(joined(parts), turn_rad_s, track.misfit)))
+            self.measure(track, landmarks, now_ns, turn_rad_s)
+            admitted.append((track, _loosened(landmarks, turn_rad_s, track.misfit)))
         # Objects found together can vouch for each other's tilt only once all of them are in.
         for track, landmarks in admitted:
             self._settle(track, landmarks, now_ns)
 
-    def _choose(
-        self,
-        scene: Scene,
-        target: Target,
-        track: Track | None,
-        copies: list[list[Landmarks]],
-        turn_rad_s: float,
-    ) -> list[Landmarks]:
+    def _choose(self, scene: Scene, target: Target, track: Track | None, copies: list[Landmarks]) -> Landmarks | None:
         """Which of an object's apparent copies is the object, if any: a screen can show its marker too."""
-        if track and not track.adrift:
+        placed = track is not None and not track.adrift
+        if track and placed:
             expected = self.homography(track)
-            error_rad = self.room.error_rad(self.all.index(track), target.reach_mm)
-            nearest = min(copies, key=lambda parts: misfit(expected, joined(parts)))
-            if misfit(expected, joined(nearest)) < 0.03 + 3 * error_rad:
+            nearest = min(copies, key=lambda copy: misfit(expected, copy))
+            if misfit(expected, nearest) < 0.03 + 3 * self.room.error_rad(self.all.index(track), target.reach_mm):
                 return nearest
         face = target.picture or (track.face if track else None)
-        unproven = []
-        for parts in copies:
-            poses = plane_poses(joined(parts))
-            homographies = [np.column_stack([pose.rotation[:, :2], pose.origin_mm]) for pose in poses]
-            patches = [face.patch(scene, homography) for homography in homographies] if face else []
-            if not face or not any(patches):
-                unproven.append(parts)
-            elif any(patch and face.match(patch, each) for patch, each in zip(patches, homographies, strict=True)):
-                return parts
-            elif not track or track.adrift or len(parts) > 1:
-                unproven.append(parts)
-        return unproven[0] if unproven else []
+        verdicts = [(copy, _shows(scene, face, copy) if face else None) for copy in copies]
+        proven = [copy for copy, verdict in verdicts if verdict]
+        # A lone marker without the face beside it does not outweigh knowing that the object is elsewhere.
+        possible = [copy for copy, verdict in verdicts if verdict is None or copy.broad or not placed]
+        return next(iter(proven + possible), None)
 
     def _restart(self, track: Track, landmarks: Landmarks, now_ns: int) -> None:
         """The object is not where the map had it: it has moved, or the map was wrong."""
@@ -109,8 +99,8 @@ class Tracks:
         normal = self.room.rotations[row, :, 2]
         pose = min(poses, key=lambda pose: self._cost(pose, track.target) - 20 * (pose.rotation[:, 2] @ normal))
         self.room.release(row, pose)
-        track.misfit = max(track.misfit, landmarks.sigma * (pose.misfit / landmarks.flat.size) ** 0.5)
-        self.room.observe(row, landmarks._replace(sigma=max(landmarks.sigma, track.misfit)))
+        sigma = landmarks.sigma * max(pose.misfit / landmarks.flat.size, 1) ** 0.5
+        self.room.observe(row, landmarks._replace(sigma=sigma))
         track.moved_ns, track.warp, track.flip_evidence = now_ns, IDENTITY, 0
 
     def _settle(self, track: Track, landmarks: Landmarks, now_ns: int) -> None:
@@ -150,25 +140,32 @@ class Tracks:
 def _loosened(landmarks: Landmarks, turn_rad_s: float, misfit: float) -> Landmarks:
     """A rolling shutter shears and stretches what a turning camera sees."""
     size = float(abs(landmarks.flat[2] - landmarks.flat[0]).max())
-    return landmarks._replace(sigma=(landmarks.sigma**2 + (0.008 * turn_rad_s * size) ** 2 + misfit**2) ** 0.5)
+    return landmarks._replace(sigma=math.hypot(landmarks.sigma, 0.008 * turn_rad_s * size, misfit * landmarks.broad))
 
 
-def _spans_face(track: Track, landmarks: Landmarks) -> bool:
-    """Whether these are the picture's landmarks and not a marker's."""
-    return all(not np.allclose(landmarks.points_mm[0], each.corners_mm[0]) for each in track.target.markers.values())
+def _shows(scene: Scene, face: Template, landmarks: Landmarks) -> bool | None:
+    """Whether the face is where the landmarks put it; None if that place is out of view."""
+    verdict = None
+    for pose in plane_poses(landmarks):
+        homography = np.column_stack([pose.rotation[:, :2], pose.origin_mm])
+        if patch := face.patch(scene, homography):
+            verdict = verdict or face.match(patch, homography) is not None
+    return verdict
 
 
-def _copies(finds: list[Find]) -> list[list[Landmarks]]:
+def _copies(finds: list[Find]) -> list[Landmarks]:
     """Group one object's finds into sets that fit one plane; the fullest first, then the largest."""
-    groups: list[list[Landmarks]] = []
-    for find in sorted(finds, key=lambda find: -cv2.contourArea(find.landmarks.flat.astype(np.float32))):
-        size = float(np.ptp(find.landmarks.flat, axis=0).max())
+    groups: list[dict[int | None, Landmarks]] = []
+    for _, landmarks, marker_id in sorted(
+        finds, key=lambda find: -cv2.contourArea(find.landmarks.flat.astype(np.float32))
+    ):
+        size = float(np.ptp(landmarks.flat, axis=0).max())
         for group in groups:
-            together = joined([*group, find.landmarks])
+            together = joined([*group.values(), landmarks])
             homography = cv2.findHomography(together.points_mm, together.flat)[0]
             if homography is not None and misfit(homography, together) < 0.1 * size:
-                group.append(find.landmarks)
+                group.setdefault(marker_id, landmarks)
                 break
         else:
-            groups.append([find.landmarks])
-    return sorted(groups, key=lambda group: -len(group))
+            groups.append({marker_id: landmarks})
+    return [joined(list(group.values())) for group in sorted(groups, key=len, reverse=True)]

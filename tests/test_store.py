@@ -1,0 +1,89 @@
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from support import S, events_of, session
+
+import gazear
+from gazear.store.store import Origin
+
+FIRST, SECOND = Origin("recording", "first", "wearer"), Origin("recording", "second", "wearer")
+
+
+@pytest.fixture
+def store(tmp_path):
+    return gazear.Store(tmp_path / "gazear.db")
+
+
+def labels(store):
+    return [(each.start_ns // S, each.label) for each in store.sessions()]
+
+
+def test_a_session_comes_back_whole_and_private(store):
+    saved = session(label=False, earlier_dwell_s=1.5, earlier_visits=0.7, probability=0.25)
+    store.save_session(FIRST, saved)
+    assert store.sessions() == [saved]
+    assert store.path.stat().st_mode & 0o077 == 0
+
+
+def test_undo_restores_the_negative(store):
+    store.save_press(FIRST, gazear.Press(S, session(label=True)))
+    assert labels(store) == [(0, True)]
+    store.save_undo(FIRST, gazear.Undo(5 * S, session(label=False), S))
+    assert labels(store) == [(0, False)]
+
+
+def test_a_replay_that_splits_a_session_keeps_the_press_where_it_fell(store):
+    store.save_press(FIRST, gazear.Press(5 * S, session(6, True)))
+    store.save_session(SECOND, session(2, False))
+    store.save_session(SECOND, session(3, False, start_ns=3 * S))
+    assert labels(store) == [(0, False), (3, True)]
+
+
+def test_a_replay_cut_short_keeps_the_whole_session(store):
+    store.save_session(FIRST, session(6, False))
+    store.save_session(SECOND, session(2, end_reason=gazear.EndReason.STOPPED))
+    assert [each.duration_s for each in store.sessions()] == [6]
+
+
+def test_replays_neither_double_sessions_nor_lose_labels(visit, store):
+    def replay(**options):
+        app = gazear.App(visit / "recording", visit / "objects.yaml", store=store.path, **options)
+        events_of(app)
+        return sorted((each.start_ns // S, each.object.name, each.label) for each in store.sessions())
+
+    first = replay(mode="manual")
+    assert [label for *_, label in first].count(True) == 3
+    assert replay(mode="manual") == first
+    assert replay(press_events=[], settings=gazear.Settings(margin_deg=1)) == first
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [("PRAGMA user_version = 99", "newer gazear"), ("PRAGMA application_id = 0", "another program")],
+)
+def test_a_newer_or_foreign_database_is_refused_untouched(store, statement, message):
+    store.create()
+    with closing(sqlite3.connect(store.path)) as connection:
+        connection.execute(statement)
+    before = store.path.read_bytes()
+    with pytest.raises(gazear.StoreError, match=message):
+        store.save_session(FIRST, session())
+    assert store.path.read_bytes() == before
+
+
+def test_a_kill_loses_no_acknowledged_press(store):
+    program = f"""
+import os, gazear
+app = gazear.App("demo", mode="manual", store={str(store.path)!r})
+@app.on_dwell_start
+def press(event):
+    print(app.press().object.name, flush=True)
+    os.kill(os.getpid(), 9)
+app.run()
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert result.returncode == -9
+    assert [(each.object.name, each.label) for each in store.sessions()] == [(result.stdout.strip(), True)]
