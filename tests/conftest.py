@@ -5,10 +5,10 @@ from pathlib import Path
 import cv2
 import pytest
 from hypothesis import settings
-from support import write_catalog
 
 import gazear
 from gazear.sources.plain_writer import PlainWriter
+from support import write_catalog
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

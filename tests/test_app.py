@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import av
 import pytest
-from support import Moment, S, Stage, events_of, eventually, exhibit, rows, write_catalog
 
 import gazear
 from gazear.app import mailbox
+from support import Moment, S, Stage, events_of, eventually, exhibit, rows, write_catalog
 
 FIRST, SECOND = exhibit("a", 1, (-300, 0, 1500)), exhibit("=b", 2, (350, 0, 1500))
 WALL = gazear.Gallery([FIRST, SECOND])
@@ -93,8 +93,7 @@ def test_leaving_the_event_loop_early_stops_the_app():
     app = glances(600)
 
     async def main():
-        async for event in app.events("dwell_start"):
-            return event
+        return await anext(app.events("dwell_start"))
 
     assert asyncio.run(main()).object.name == "a" and not app.running
 

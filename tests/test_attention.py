@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import BOXES, MS, PX_PER_DEG, WALL, A, B, Boxes, S, gaze_script, play, spans
 
 import gazear
 from gazear.attention.fixations import FixationDetector
+from support import BOXES, MS, PX_PER_DEG, WALL, A, B, Boxes, S, gaze_script, play, spans
 
 stretches = st.lists(
     st.tuples(st.sampled_from([0.04, 0.12, 0.28, 0.4, 0.8, 1.6]), st.sampled_from([A, A, B, WALL, None, "gap"])),

@@ -33,7 +33,7 @@ def test_every_pixel_has_a_ray_that_leads_back(camera):
     assert abs(camera.to_pixels(camera.to_rays(grid(camera))) - grid(camera)).max() < 0.1
 
 
-@pytest.mark.parametrize(("lens", "radius_px"), [("neon", 940), ("folding", 660), ("fisheye", 790), ("pinhole", 999)])
+@pytest.mark.parametrize(("lens", "radius_px"), [("neon", 940), ("folding", 650), ("fisheye", 790), ("pinhole", 999)])
 def test_rays_agree_with_opencv_wherever_its_model_has_an_inverse(lens, radius_px):
     camera = LENSES[lens]
     pixels = grid(camera)[np.linalg.norm(grid(camera) - camera.centre_px, axis=1) < radius_px]

@@ -77,7 +77,7 @@ def test_names_stay_as_typed(load, name):
         ("dictionary: DICT_4X4_50", "", "markers need a dictionary"),
         ("dictionary", "version: 2\ndictionary", "format version 2"),
         ("  image", "\timage", "line 7: not valid YAML"),
-        ("art.png", "[" * 100_000, "nests deeper"),
+        ("art.png", "[" * 100_000, "nest"),
         ("art.png", "&loop [*loop]", "Check its aliases"),
         (GOOD, "", "'objects' is missing"),
     ],

@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import cli, command, eventually, rows
 
 import gazear
+from support import cli, command, eventually, rows
 
 ROOT = Path(__file__).parent.parent
 

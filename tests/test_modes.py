@@ -1,9 +1,9 @@
 from types import SimpleNamespace
 
 import pytest
-from support import WALL, A, B, S, gaze_script, play
 
 import gazear
+from support import WALL, A, B, S, gaze_script, play
 
 LOOKS = gaze_script((2, A), (2, B), (3, WALL), (1, A))
 CERTAIN = SimpleNamespace(probability=lambda session: 1)

@@ -6,13 +6,13 @@ import cv2
 import msgpack
 import numpy as np
 import pytest
-from support import MS, cli, rows
 
 import gazear
 from gazear.attention.hits import hit_test
 from gazear.records.catalog import marker_dictionary
 from gazear.vision.search import Search
 from gazear.vision.tracker import Tracker
+from support import MS, cli, rows
 
 
 def sighted(path, objects, dictionary="DICT_4X4_50"):
@@ -79,7 +79,6 @@ def test_real_marker_corners_map_as_pupil_player_does(data):
             errors.append(
                 np.hypot(hits[0].u - float(row["x_norm"]), 1 - hits[0].v - float(row["y_norm"])) if hits else 1
             )
-    print(len(errors), np.percentile(errors, [50, 95]))
     assert len(errors) > 2000 and np.median(errors) < 0.005
 
 
@@ -119,13 +118,13 @@ def test_a_poster_of_many_markers(data):
         for row in rows(folder / "markerPositions.csv")
     }
     size = np.max(list(centres.values()), axis=0) + 21
-    markers = tuple(gazear.Marker(n, 41.89, (x - 20.95, size[1] - y - 20.95)) for n, (x, y) in centres.items())
+    markers = tuple(gazear.Marker(n, 41.89, (x - 20.95, y - 20.95)) for n, (x, y) in centres.items())
     detector = cv2.aruco.ArucoDetector(marker_dictionary("DICT_4X4_250"))
     for path in folder.glob("*.png"):
         poster = sighted(path, [gazear.Object("poster", tuple(size), markers)], "DICT_4X4_250")["poster"]
         corners, ids, _ = detector.detectMarkers(cv2.imread(str(path)))
         errors = [
-            np.linalg.norm(poster.to_pixels(np.array([centres[n] / size * (1, -1) + (0, 1)])) - quad.mean(1))
+            np.linalg.norm(poster.to_pixels(np.array([centres[n] / size])) - quad.mean(1))
             for n, quad in zip(ids.ravel(), corners, strict=True)
             if n in centres
         ]

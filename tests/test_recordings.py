@@ -3,9 +3,9 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from support import MS, events_of, rows
 
 import gazear
+from support import MS, events_of, rows
 
 GAZE = "timestamp_ns,x_px,y_px,pupil_mm\n1790000000000000001,1.5,2.5,3.25\n1790000000005000001,,,\n"
 SAMPLES = [gazear.GazeSample(1790000000000000001, 1.5, 2.5, 3.25), gazear.GazeSample(1790000000005000001, None, None)]

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, optimize, stats
-from support import MS, session
 
 import gazear
 from gazear.relevance.kernel import kernel
 from gazear.relevance.laplace import fit_posterior
 from gazear.relevance.series import session_series
+from support import MS, session
 
 seeds = st.integers(0, 1000)
 

@@ -4,10 +4,10 @@ import sys
 from contextlib import closing
 
 import pytest
-from support import S, events_of, session
 
 import gazear
 from gazear.store.store import Origin
+from support import S, events_of, session
 
 FIRST, SECOND = Origin("recording", "first", "wearer"), Origin("recording", "second", "wearer")
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from support import MS, Moment, S, Stage, events_of, exhibit, spans
 
 import gazear
 from gazear import Gallery, Viewpoint
@@ -12,6 +11,7 @@ from gazear.records.catalog import UNIT_SQUARE
 from gazear.sources.simulator.simulator import CAMERA
 from gazear.vision.search import Search
 from gazear.vision.tracker import Tracker
+from support import MS, Moment, S, Stage, events_of, exhibit, spans
 
 LEFT, MIDDLE, RIGHT = exhibit("left", 2, (-700, 50, 1500)), exhibit(), exhibit("right", 3, (700, -60, 1500))
 WALL = Gallery([LEFT, MIDDLE, RIGHT])

@@ -15,6 +15,7 @@ from gazear.records.sighting import Sighting, View
 from gazear.records.units import MILLISECOND_NS, SECOND_NS, Array
 
 CREDIT_NS = SECOND_NS
+_WHIPPING_RAD_S = math.radians(360)
 _WORTH_REDOING_DEG = 0.33
 _FRAME_LASTS_NS = 100 * MILLISECOND_NS
 
@@ -45,6 +46,7 @@ class GazeMapper:
         self._carried: deque[MappedGaze] = deque()
         self._rays: Array = np.empty((0, 3))
         self._place_deg = (0.0, 0.0)
+        self._creditable_from_ns = -math.inf
 
     def map(self, samples: Sequence[GazeSample], view: View | None, camera: Camera) -> tuple[list[MappedGaze], bool]:
         """Map the samples that led up to `view`. Also says whether earlier samples gained a hit."""
@@ -54,8 +56,11 @@ class GazeMapper:
         before = self._view
         if view is not None and view.motion is not None and before is not None:
             self._rays = self._rays @ view.motion.T
-            credited = self._credit(view)
             span_ns = max(view.timestamp_ns - before.timestamp_ns, 1)
+            if math.hypot(*view.motion[:2, 2]) * SECOND_NS / span_ns > _WHIPPING_RAD_S:
+                # Flow is degrees out in so fast a turn; earlier gaze could be credited to a neighbour.
+                self._creditable_from_ns = view.timestamp_ns
+            credited = self._credit(view)
             to_come = [(view.timestamp_ns - each.sample.timestamp_ns) / span_ns for each in seen]
             self._place(seen, view, camera, np.array(to_come)[:, None])
             self._view = view
@@ -112,7 +117,7 @@ class GazeMapper:
         carried, credited = list(self._carried), False
         rays = self._rays / np.sqrt((self._rays * self._rays).sum(1, keepdims=True))
         for each, found in zip(carried, hit_test(rays, better, self._reach_deg), strict=True):
-            for hit in found:
+            for hit in found if each.sample.timestamp_ns > self._creditable_from_ns else ():
                 own = next((old for old in each.near if old.name == hit.name), None)
                 if _improves(hit.sighting, own.sighting if own else None):
                     near = sorted([hit, *(old for old in each.near if old is not own)])

@@ -52,9 +52,16 @@ class Camera:
     @property
     def fov_deg(self) -> float:
         """Across the image's longer side."""
-        reach = np.array(self.size_px) * np.eye(2)[int(np.argmax(self.size_px))] / 2
-        first, second = self.to_rays(self._centre + np.array([reach, -reach]))
-        return math.degrees(math.acos(first @ second))
+        axis = int(np.argmax(self.size_px))
+        return math.degrees(self._edges_rad[1][axis] - self._edges_rad[0][axis])
+
+    def could_see(self, direction: tuple[float, float, float], radius_rad: float) -> bool:
+        """Whether any of a cone around a direction is in view. It errs towards yes."""
+        (x, y, z), ((left, top), (right, bottom)) = direction, self._edges_rad
+        sideways = math.hypot(x, y) + 1e-300
+        scale = math.atan2(sideways, z) / sideways
+        across, down = max(left - x * scale, x * scale - right, 0), max(top - y * scale, y * scale - bottom, 0)
+        return math.hypot(across, down) <= radius_rad
 
     def resized(self, size_px: tuple[int, int]) -> "Camera":
         """The same lens, with its image stretched to `size_px`."""
@@ -101,6 +108,14 @@ class Camera:
         squared = np.tan(np.minimum(angle, self._curve[2])) ** 2
         shift: Array = squared * (2 * self._skew + self._skew.conjugate() * heading * heading)
         return shift
+
+    @cached_property
+    def _edges_rad(self) -> list[list[float]]:
+        """The angles from the axis to the image's left and top edges, then to its right and bottom."""
+        (x, y), (width, height) = self.centre_px, self.size_px
+        rays = self.to_rays(np.array([[-0.5, y], [x, -0.5], [width - 0.5, y], [x, height - 0.5]]))
+        edges: list[list[float]] = np.arctan2(rays[range(4), [0, 1, 0, 1]], rays[:, 2]).reshape(2, 2).tolist()
+        return edges
 
     @cached_property
     def _focal(self) -> Array:

@@ -21,6 +21,8 @@ class Landmarks(NamedTuple):
     """The error of each, in the units of `flat`."""
     broad: bool = False
     """They are of a picture or several markers, and so show the plane's shape and not just one spot."""
+    partial: bool = False
+    """They are of a picture that is largely hidden, and may be some way out."""
 
 
 class PlanePose(NamedTuple):

@@ -14,7 +14,7 @@ from gazear.vision.template import Template
 
 _CELL_PX = 4
 _RETRIES = 10
-_GAZE_REACH_PX = 220
+_GAZE_REACH_RAD = 0.27
 
 
 class Detection(NamedTuple):
@@ -39,6 +39,16 @@ class MarkerTemplate(Template):
         white, black = cells[self._white], cells[~self._white]
         middle = (white.sum() / max(len(white), 1) + black.sum() / len(black)) / 2
         return bool(np.count_nonzero((cells > middle) != self._white) <= (self.side // _CELL_PX - 3) ** 2 // 12)
+
+    def likeness(self, aligned: Image) -> float:
+        """How much of the code's area its pattern explains, at any sharpness, from 0 to 1."""
+        inner = slice(_CELL_PX, -_CELL_PX)
+        versions = [cv2.GaussianBlur(self.image, (0, 0), x, sigmaY=y) for x, y in ((0.1, 0.1), (2, 0.1), (0.1, 2))]
+        basis = np.column_stack(
+            [*(each[inner, inner].ravel() for each in versions), np.ones((self.side - 2 * _CELL_PX) ** 2)]
+        )
+        seen = aligned[inner, inner].ravel()
+        return float(1 - (seen - basis @ np.linalg.lstsq(basis, seen)[0]).var() / (seen.var() + 1e-6))
 
     def _cells(self, image: Image) -> Array:
         """The brightness at the centre of each cell of the black square."""
@@ -70,8 +80,8 @@ class MarkerFinder:
                 yield Detection(marker_id, close.to_frame(corners))
 
     def near(self, scene: Scene, gaze_px: Array) -> list[Detection]:
-        """Search at full size, for markers that the shrunk frame does not show at all."""
-        return self._detect(scene.window(gaze_px, _GAZE_REACH_PX))[0] if scene.medium.scale > 1 else []
+        """Search at full size, for markers that are very small or on the move."""
+        return self._detect(scene.window(gaze_px, _GAZE_REACH_RAD * scene.camera.focal_px[0]))[0]
 
     def _detect(self, level: Level, window_px: int = 13) -> tuple[list[Detection], Array]:
         parameters = cv2.aruco.DetectorParameters()

@@ -87,7 +87,8 @@ class Search:
                 marker = target.markers[marker_id]
                 homography = through_corners(marker.black_corners_mm, scene.camera.to_rays(corners_px))
                 match = confirm(marker, scene, homography)
-                if match and marker.reads_as_own(match.aligned):
+                # Clutter now and then decodes as a marker, but seldom looks like one throughout.
+                if match and marker.reads_as_own(match.aligned) and marker.likeness(match.aligned) > 0.87:
                     yield Find(target, match.landmarks, marker_id)
 
 

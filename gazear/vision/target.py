@@ -63,6 +63,8 @@ class Target:
         self.picture = None if face is None else Template(face, self.face_corners_mm, FACE_BLOCKS)
         everything = np.vstack([self.corners_mm, *(corners - self.origin_mm for corners in marked)])
         self.reach_mm = float(np.linalg.norm(everything, axis=1).max())
+        self.centre_mm: Array = (everything.min(0) + everything.max(0)) / 2
+        self.radius_mm = float(np.linalg.norm(everything - self.centre_mm, axis=1).max())
 
     @cached_property
     def markers(self) -> dict[int, MarkerTemplate]:

@@ -22,6 +22,7 @@ _MARGIN_PX = 9
 _FEWEST_BLOCKS = 4
 _CONVERGED_PX = 0.12
 _FOUND = 0.65
+_UNCOVERED = 0.9
 _PLAIN_GREY_LEVELS = 1.0
 
 
@@ -55,17 +56,20 @@ class Template:
     def match(self, patch: Patch, homography: Array) -> Match | None:
         """Align with a patch: from where it is expected, then from the best shift, then in part."""
         usable = used = self._usable(patch)
-        start = np.array([[1.0, 0, _MARGIN_PX], [0, 1, _MARGIN_PX], [0, 0, 1]])
-        warp, aligned, score = self._align(patch.image, start, used)
-        if score < _FOUND:
-            shifted = self._best_shift(patch.image, used)
-            if abs(shifted - start).max() > 1:
-                warp, aligned, score = self._align(patch.image, shifted, used)
-            for guess in (start, shifted) if self.blocks > 1 else ():
-                if score < _FOUND:
-                    used = usable & (self._block_scores(self._warped(patch.image, guess)) > 0.55)
-                    if used.sum() >= max(_FEWEST_BLOCKS, 0.3 * usable.sum()):
-                        warp, aligned, score = self._align(patch.image, guess, used)
+        guesses = [np.array([[1.0, 0, _MARGIN_PX], [0, 1, _MARGIN_PX], [0, 0, 1]])]
+        warp, aligned, score = self._align(patch.image, guesses[0], used)
+        if score < _FOUND and abs((shifted := self._best_shift(patch.image, used)) - guesses[0]).max() > 1:
+            guesses.append(shifted)
+            warp, aligned, score = self._align(patch.image, shifted, used)
+        if self.blocks > 1 and score < _UNCOVERED:
+            # Something in front would drag the fit, so blocks are also judged where they were expected.
+            views = [self._warped(patch.image, guess) for guess in (warp, *guesses)]
+            alike = [usable & self._alike_blocks(view) for view in views]
+            best = int(np.argmax([blocks.sum() for blocks in alike]))
+            if max(_FEWEST_BLOCKS, 0.3 * usable.sum()) <= alike[best].sum() < usable.sum():
+                in_part = self._align(patch.image, (warp, *guesses)[best], alike[best])
+                if in_part[2] > score:
+                    (warp, aligned, score), used = in_part, alike[best]
         if score < _FOUND:
             return None
         square = self._extent(used)
@@ -74,7 +78,9 @@ class Template:
         pixel = abs(flat[2] - flat[0]).sum() / (square[2] - square[0]).sum() / self.side
         coverage = np.count_nonzero(used) / np.count_nonzero(usable)
         sigma = pixel * (0.04 + 0.5 * (1 - score) ** 0.5 * self.blocks**0.5) / coverage
-        return Match(Landmarks(lift(self.frame, square)[:, :2], flat, sigma, self.blocks > 1), score, coverage, aligned)
+        partial = coverage < 0.7
+        landmarks = Landmarks(lift(self.frame, square)[:, :2], flat, sigma, self.blocks > 1 and not partial, partial)
+        return Match(landmarks, score, coverage, aligned)
 
     def _align(self, image: Image, start: Array, used: Array) -> tuple[Array, Image, float]:
         solver, warp = _solver(self, used.tobytes()), start
@@ -132,10 +138,13 @@ class Template:
         detail: Array = blocks - blocks.sum(1, keepdims=True) / blocks.shape[1]
         return detail
 
-    def _block_scores(self, image: Image) -> Array:
+    def _alike_blocks(self, image: Image) -> Array:
+        """Those with the template's pattern, and not with far more contrast than the rest."""
         detail, expected = self._detail(image), self._own_detail
-        scores: Array = (detail * expected).sum(1) / np.sqrt((detail**2).sum(1) * (expected**2).sum(1) + 1e-6)
-        return scores
+        energy, expected_energy = (detail**2).sum(1) + 1e-6, (expected**2).sum(1) + 1e-6
+        alike: Array = (detail * expected).sum(1) > 0.6 * np.sqrt(energy * expected_energy)
+        gains = energy / expected_energy
+        return alike & (gains < 6 * np.median(gains[alike])) if alike.any() else alike
 
     @cached_property
     def _own_detail(self) -> Array:

@@ -16,7 +16,6 @@ from gazear.vision.template import Match, Template
 _MARKERS_PER_CHECK = 4
 _RELEARN_NS = 2 * SECOND_NS
 _MISSING_NS = 150 * MILLISECOND_NS
-_MOVING_NS = 400 * MILLISECOND_NS
 _LONG_AGO_NS = -(2**62)
 
 
@@ -35,7 +34,7 @@ class Track:
     """When it was first looked for in vain, in a frame sharp enough to have shown it."""
     adrift: bool = False
     """Head motion was lost since it was last confirmed."""
-    moved_ns: int = _LONG_AGO_NS
+    moving_until_ns: int = _LONG_AGO_NS
     settled_ns: int = _LONG_AGO_NS
     """When its tilt was last compared with the other possible one and with its neighbours'."""
     error_rad: float = 0.0
@@ -60,7 +59,7 @@ class Track:
         return self.missing_since_ns is not None and self.checked_ns - self.missing_since_ns >= _MISSING_NS
 
     def is_moving(self, now_ns: int) -> bool:
-        return now_ns - self.moved_ns < _MOVING_NS
+        return now_ns < self.moving_until_ns
 
     def look(self, scene: Scene, homography: Array, gaze: Array) -> list[Landmarks] | None:
         """Its markers and picture where `homography` expects them. None if none of them is in view."""
@@ -110,9 +109,10 @@ class Track:
 
 
 def joined(parts: Sequence[Landmarks]) -> Landmarks:
+    parts = [part for part in parts if not part.partial] or parts
     if len(parts) == 1:
         return parts[0]
-    points, flat, sigmas, _ = zip(*parts, strict=True)
+    points, flat, sigmas, *_ = zip(*parts, strict=True)
     return Landmarks(np.vstack(points), np.vstack(flat), float(np.mean(sigmas)), broad=True)
 
 

@@ -98,24 +98,16 @@ class Tracker:
     def _update_view(self, now_ns: int, gaze: Array) -> list[Track]:
         """Note which tracks are in view. Returns those that the gaze is on or close to."""
         room, gazed = self._tracks.room, []
-        width, height = self.camera.size_px
-        distances = np.sqrt((room.origins_mm**2).sum(1))
-        facts = zip(
-            self._tracks.all,
-            self.camera.to_pixels(room.origins_mm).tolist(),
-            distances.tolist(),
-            (room.origins_mm @ gaze / distances).tolist(),
-            (room.rotations[:, :, 2] * room.origins_mm).sum(1).tolist(),
-            strict=True,
-        )
-        for track, (x, y), distance_mm, towards_gaze, facing_mm in facts:
-            reach_rad = math.asin(min(track.target.reach_mm / distance_mm, 1))
-            outside_px = max(-x, x - width, -y, y - height)
-            if outside_px > reach_rad * self.camera.focal_px[0] or facing_mm < 0.1 * distance_mm:
+        towards = gaze.tolist()
+        for track, axes, origin in zip(self._tracks.all, room.rotations, room.origins_mm, strict=True):
+            x, y, z = (centre := axes[:, :2] @ track.target.centre_mm + origin).tolist()
+            distance_mm = math.hypot(x, y, z)
+            radius_rad = math.asin(min(track.target.radius_mm / distance_mm, 1))
+            if not self.camera.could_see((x, y, z), radius_rad) or axes[:, 2] @ centre < 0.1 * distance_mm:
                 track.entered_ns = track.missing_since_ns = None
                 continue
             track.entered_ns = now_ns if track.entered_ns is None else track.entered_ns
-            if towards_gaze > math.cos(reach_rad + _SURE_RAD):
+            if x * towards[0] + y * towards[1] + z * towards[2] > distance_mm * math.cos(radius_rad + _SURE_RAD):
                 gazed.append(track)
         return gazed
 
@@ -186,7 +178,7 @@ class Tracker:
             guessed_rad = _FIRST_GUESS_RAD / track.measurements if target.picture is None else 0
             track.error_rad = math.hypot(room.error_rad(row, target.reach_mm), guessed_rad)
             unchecked_ns = now_ns - max(track.confirmed_ns, track.entered_ns)
-            if unchecked_ns > _UNCHECKED_NS or (track.error_rad > _SURE_RAD and track.inferred):
+            if unchecked_ns > _UNCHECKED_NS or (track.error_rad > _SURE_RAD and track.confirmed_ns < track.checked_ns):
                 continue
             pose = Pose(room.rotations[row].copy(), rigid[row] @ target.frame[:, 2], target.to_scale)
             homography = rigid[row] @ track.warp @ target.frame

@@ -16,6 +16,10 @@ from gazear.vision.template import Template
 from gazear.vision.track import Track, joined, misfit
 
 _SETTLE_NS = 2000 * MILLISECOND_NS
+_SECOND_OPINION_NS = 120 * MILLISECOND_NS
+_MOVING_NS = 1000 * MILLISECOND_NS
+_SAME_PLACE_RAD = math.radians(2)
+_MOVED_RAD = math.radians(0.2)
 _WALL_EVIDENCE = 6.0
 _FLIP_EVIDENCE = 5.0
 
@@ -39,20 +43,27 @@ class Tracks:
     def measure(self, track: Track, landmarks: Landmarks, now_ns: int, turn_rad_s: float) -> None:
         """Take in landmarks that were found close to where they were expected."""
         row, landmarks = self.all.index(track), _loosened(landmarks, turn_rad_s, track.misfit)
-        if self.room.observe(row, landmarks):
+        if track.is_moving(now_ns) and misfit(self.homography(track), landmarks) > _MOVED_RAD:
+            self._restart(track, landmarks, now_ns)
+        elif self.room.observe(row, landmarks):
             if now_ns - track.settled_ns > min((now_ns - track.found_ns) // 3, _SETTLE_NS):
                 self._settle(track, landmarks, now_ns)
-        elif track.is_moving(now_ns) or track.inferred or track.adrift or landmarks.broad or not track.measurements:
+        elif not track.measurements or track.adrift or track.is_moving(now_ns):
+            self._restart(track, landmarks, now_ns)
+        elif landmarks.partial and misfit(self.homography(track), landmarks) < _SAME_PLACE_RAD:
+            pass
+        elif track.inferred:
             self._restart(track, landmarks, now_ns)
         else:
-            # A marker that is partly covered can mislead once. The next frame will tell.
-            track.moved_ns = now_ns
+            # Something that is partly covered can mislead once. The next frames will tell.
+            track.moving_until_ns = now_ns + _SECOND_OPINION_NS
+            return
         if landmarks.broad:
             rigid = self._rigid(row)
             track.misfit += 0.5 * (misfit(rigid, landmarks) - track.misfit)
             track.warp = refit(rigid, landmarks)
         else:
-            track.warp = IDENTITY
+            track.misfit, track.warp = 0.8 * track.misfit, IDENTITY + 0.8 * (track.warp - IDENTITY)
         track.seen_ns = track.confirmed_ns = track.checked_ns = now_ns
         track.missing_since_ns, track.adrift = None, False
         track.measurements += 1
@@ -82,7 +93,9 @@ class Tracks:
         if track and placed:
             expected = self.homography(track)
             nearest = min(copies, key=lambda copy: misfit(expected, copy))
-            if misfit(expected, nearest) < 0.03 + 3 * self.room.error_rad(self.all.index(track), target.reach_mm):
+            if misfit(expected, nearest) < _SAME_PLACE_RAD + 3 * self.room.error_rad(
+                self.all.index(track), target.reach_mm
+            ):
                 return nearest
         face = target.picture or (track.face if track else None)
         verdicts = [(copy, _shows(scene, face, copy) if face else None) for copy in copies]
@@ -101,7 +114,8 @@ class Tracks:
         self.room.release(row, pose)
         sigma = landmarks.sigma * max(pose.misfit / landmarks.flat.size, 1) ** 0.5
         self.room.observe(row, landmarks._replace(sigma=sigma))
-        track.moved_ns, track.warp, track.flip_evidence = now_ns, IDENTITY, 0
+        track.warp, track.flip_evidence = IDENTITY, 0
+        track.moving_until_ns = now_ns + _MOVING_NS * (track.measurements > 0 and not track.adrift)
 
     def _settle(self, track: Track, landmarks: Landmarks, now_ns: int) -> None:
         """Weigh the tilt that the filter holds against its mirror image, then against the wall's."""
@@ -140,7 +154,7 @@ class Tracks:
 def _loosened(landmarks: Landmarks, turn_rad_s: float, misfit: float) -> Landmarks:
     """A rolling shutter shears and stretches what a turning camera sees."""
     size = float(abs(landmarks.flat[2] - landmarks.flat[0]).max())
-    return landmarks._replace(sigma=math.hypot(landmarks.sigma, 0.008 * turn_rad_s * size, misfit * landmarks.broad))
+    return landmarks._replace(sigma=math.hypot(landmarks.sigma, 0.008 * turn_rad_s * size, misfit))
 
 
 def _shows(scene: Scene, face: Template, landmarks: Landmarks) -> bool | None:
