@@ -12,10 +12,12 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
 import argparse
+import multiprocessing
 import resource
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -57,6 +59,16 @@ def timed(function, *arguments):
     return time.process_time() - started
 
 
+def run_time(source, catalog):
+    return run(source, catalog)[2]
+
+
+def afresh(function, *arguments):
+    """In a new process, as a user would run it: what ran before changes the cost of allocating images."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 def accuracy(walks):
     rows, pooled = [], {}
     for walk in walks:
@@ -85,10 +97,10 @@ def cost(walks, clutter):
         # The machine's other work only ever adds time, so the least of several turns is the fairest.
         turns = [
             (
-                timed(decode, recording),
-                timed(map_per_frame, recording, catalogs["markers"]),
-                run(recording, catalogs["markers"])[2],
-                run(recording, catalogs["pictures"])[2],
+                afresh(timed, decode, recording),
+                afresh(timed, map_per_frame, recording, catalogs["markers"]),
+                afresh(run_time, recording, catalogs["markers"]),
+                afresh(run_time, recording, catalogs["pictures"]),
             )
             for _ in range(REPEATS)
         ]

@@ -1,5 +1,6 @@
 """Rotations, and planes seen by a camera. A homography here takes plane points to rays."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -71,6 +72,10 @@ def through_corners(points: Array, rays: Array) -> Array:
 def facing(homography: Array, points: Array) -> Array:
     """A fitted homography's sign is arbitrary; choose the one that puts `points` in front."""
     return homography if lift(homography, points)[:, 2].sum() > 0 else -homography
+
+
+def covered(point: Array, outlines: Sequence[Array]) -> bool:
+    return any(cv2.pointPolygonTest(outline.astype(np.float32), point.tolist(), False) > 0 for outline in outlines)
 
 
 def plane_poses(landmarks: Landmarks) -> list[PlanePose]:

@@ -1,6 +1,7 @@
 """Finds ArUco and AprilTag markers in a frame, and makes their templates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 
 from gazear.records.catalog import marker_dictionary
 from gazear.records.units import Array, Image
+from gazear.vision.geometry import covered
 from gazear.vision.patch import inset, soften
 from gazear.vision.scene import Level, Scene
 from gazear.vision.template import Template
@@ -62,18 +64,16 @@ class MarkerFinder:
         self._cells = codes.markerSize + 2
         self._detector = cv2.aruco.ArucoDetector(codes)
 
-    def everywhere(self, scene: Scene, known_px: Array, gaze_px: Array) -> Iterator[Detection]:
+    def everywhere(self, scene: Scene, known: Sequence[Array], gaze_px: Array) -> Iterator[Detection]:
         """Search a shrunk frame; squares too small to read there get a second look at full size."""
         found, unread = self._detect(scene.medium)
         yield from found
         if not len(unread):
             return
         centres, sides = unread.mean(1), np.ptp(unread, axis=1).max(1)
-        worthwhile = sides < 5 * self._cells * scene.medium.scale
-        for known in known_px:
-            worthwhile &= abs(centres - known).max(1) > sides / 2
         by_gaze = np.argsort(abs(centres - gaze_px).sum(1))
-        for index in by_gaze[worthwhile[by_gaze]][:_RETRIES]:
+        small = by_gaze[sides[by_gaze] < 5 * self._cells * scene.medium.scale]
+        for index in islice((index for index in small if not covered(centres[index], known)), _RETRIES):
             close = scene.window(centres[index], 0.9 * sides[index] + 3)
             doubled = Level(cv2.resize(close.image, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC), 0.5)
             for marker_id, corners in self._detect(doubled, 8 * self._cells // 2 + 1)[0]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from gazear.records.catalog import UNIT_SQUARE
 from gazear.records.units import Array, Image
-from gazear.vision.geometry import facing, flatten, through_corners
+from gazear.vision.geometry import covered, facing, flatten, through_corners
 from gazear.vision.outlines import find_outlines
 from gazear.vision.patch import frame_of, inset, straighten
 from gazear.vision.picture_index import Description, features
@@ -48,11 +48,7 @@ class PictureFinder:
 
     def by_outline(self, scene: Scene, known: Sequence[Array], gaze_px: Array) -> Iterator[Guess]:
         """`known` holds the corners of objects that are tracked already."""
-        outlines = [
-            outline
-            for outline in find_outlines(scene)
-            if not any(_covers(corners, outline.mean(0)) for corners in known)
-        ]
+        outlines = [outline for outline in find_outlines(scene) if not covered(outline.mean(0), known)]
         outlines.sort(key=lambda outline: abs(outline.mean(0) - gaze_px).sum())
         for outline in outlines[:_MOST_OUTLINES]:
             outer = through_corners(UNIT_SQUARE, scene.camera.to_rays(outline))
@@ -102,10 +98,6 @@ def _fit(picture: int, places: Array, flat: Array, tolerance: float) -> Guess | 
         if fitted is not None and agree_too.sum() >= 0.8 * agree.sum():
             homography, agree = facing(fitted, places), agree_too
     return Guess(picture, homography, int(agree.sum())) if np.linalg.det(homography) > 0 else None
-
-
-def _covers(corners: Array, point: Array) -> bool:
-    return cv2.pointPolygonTest(corners.astype(np.float32), point.tolist(), False) > 0
 
 
 def _thumbnail(image: Image) -> Array:

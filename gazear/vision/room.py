@@ -16,7 +16,7 @@ from gazear.vision.motion import Step
 _USUAL_DISTANCE_MM = 2000.0
 _CONFLICT = 60.0
 _WALL_REACH_MM = 1500.0
-_WALL_EXTENT = math.cos(math.radians(35))
+_WALL_EXTENT_RAD = math.radians(28)
 _WALL_SIGMAS = np.array([math.radians(1.5), math.radians(1.5), 15.0])
 # Letting poses wander a little lets the filter forget its early linearisation errors.
 _WANDER_PER_S = np.array([math.radians(0.5) ** 2] * 3 + [1.0] * 3)
@@ -30,15 +30,19 @@ class Room:
     def __init__(self) -> None:
         self.rotations: Array = np.empty((0, 3, 3))
         self.origins_mm: Array = np.empty((0, 3))
+        self._circles_mm: Array = np.empty((0, 3))
         self._covariance: Array = np.empty((0, 0))
 
-    def add(self, pose: PlanePose) -> None:
+    def add(self, pose: PlanePose, centre_mm: Array, radius_mm: float) -> None:
+        """The object fills a circle, in its own plane."""
+        self._circles_mm = np.concatenate([self._circles_mm, [[*centre_mm, radius_mm]]])
         self.rotations = np.concatenate([self.rotations, pose.rotation[None]])
         self.origins_mm = np.concatenate([self.origins_mm, pose.origin_mm[None]])
         self._covariance = np.pad(self._covariance, (0, 6))
         self.release(len(self.rotations) - 1)
 
     def remove(self, row: int) -> None:
+        self._circles_mm = np.delete(self._circles_mm, row, 0)
         self.rotations = np.delete(self.rotations, row, 0)
         self.origins_mm = np.delete(self.origins_mm, row, 0)
         self._covariance = np.delete(np.delete(self._covariance, _span(row), 0), _span(row), 1)
@@ -128,6 +132,12 @@ class Room:
         variance = (sum(shifts) - depth + size * depth) / squared_mm + size * (roll + size * (pitch + yaw))
         return math.sqrt(abs(variance))
 
+    def cones(self) -> tuple[Array, Array]:
+        """The direction of each object's middle, and its angular radius."""
+        centres = (self.rotations[:, :, :2] @ self._circles_mm[:, :2, None])[:, :, 0] + self.origins_mm
+        distances = np.sqrt((centres * centres).sum(1))
+        return centres / distances[:, None], np.arcsin(np.minimum(self._circles_mm[:, 2] / distances, 1))
+
     def planes_towards(self, rays: Array) -> Array:
         """For each unit ray, the plane q (with q·p = 1 on it) that it probably meets.
 
@@ -137,10 +147,10 @@ class Room:
             return rays / _USUAL_DISTANCE_MM
         normals = self.rotations[:, :, 2]
         walls = normals / np.maximum((normals * self.origins_mm).sum(1, keepdims=True), 100)
-        closeness = rays @ unit(self.origins_mm).T
-        planes: Array = np.where(
-            closeness.max(1, keepdims=True) > _WALL_EXTENT, walls[closeness.argmax(1)], rays / _USUAL_DISTANCE_MM
-        )
+        directions, radii = self.cones()
+        apart = np.arccos(0.999999 * rays @ directions.T) - radii
+        near_one = apart.min(1, keepdims=True) < _WALL_EXTENT_RAD
+        planes: Array = np.where(near_one, walls[apart.argmin(1)], rays / _USUAL_DISTANCE_MM)
         return planes
 
     def _correct(self, link: Array, precision: Array, surprise: Array) -> None:

@@ -53,34 +53,29 @@ class Search:
         ]
 
     def run(self, ways: list[Way], scene: Scene, known: Sequence[Known], gaze_px: Array) -> list[Find]:
-        taken = {each.target for each in known}
-        finds = list(self._confirm_markers(scene, self._detections(ways, scene, known, gaze_px), taken))
-        for guess in self._guesses(ways, scene, known, gaze_px):
+        taken, faces = {each.target for each in known}, _outlines(scene, known, markers=False)
+        detections: list[Detection] = []
+        guesses: list[Guess] = []
+        if self._markers and Way.MARKERS in ways:
+            detections += self._markers.everywhere(scene, faces + _outlines(scene, known, markers=True), gaze_px)
+        if self._markers and Way.MARKERS_AT_GAZE in ways:
+            detections += self._markers.near(scene, gaze_px)
+        if self._pictures and Way.OUTLINES in ways:
+            guesses += self._pictures.by_outline(scene, faces, gaze_px)
+        if self._pictures and Way.FEATURES in ways:
+            guesses += self._pictures.by_features(scene, scene.small, faces)
+        if self._pictures and Way.FEATURES_AT_GAZE in ways:
+            scale = round(scene.medium.scale)
+            guesses += self._pictures.by_features(scene, scene.window(gaze_px, 110 * scale, scale), faces)
+        finds = list(self._confirm_markers(scene, detections, taken))
+        for guess in guesses:
             target = self._pictured[guess.picture]
             if target not in taken and (find := _confirm_picture(scene, target, guess)):
                 taken.add(target)
                 finds.append(find)
         return finds
 
-    def _detections(self, ways: list[Way], scene: Scene, known: Sequence[Known], gaze_px: Array) -> Iterator[Detection]:
-        if self._markers and Way.MARKERS in ways:
-            yield from self._markers.everywhere(scene, _marker_centres(scene, known), gaze_px)
-        if self._markers and Way.MARKERS_AT_GAZE in ways:
-            yield from self._markers.near(scene, gaze_px)
-
-    def _guesses(self, ways: list[Way], scene: Scene, known: Sequence[Known], gaze_px: Array) -> Iterator[Guess]:
-        if not self._pictures:
-            return
-        corners = [scene.camera.to_pixels(lift(each.homography, each.target.corners_mm)) for each in known]
-        if Way.OUTLINES in ways:
-            yield from self._pictures.by_outline(scene, corners, gaze_px)
-        if Way.FEATURES in ways:
-            yield from self._pictures.by_features(scene, scene.small, corners)
-        if Way.FEATURES_AT_GAZE in ways:
-            scale = round(scene.medium.scale)
-            yield from self._pictures.by_features(scene, scene.window(gaze_px, 110 * scale, scale), corners)
-
-    def _confirm_markers(self, scene: Scene, detections: Iterator[Detection], known: set[Target]) -> Iterator[Find]:
+    def _confirm_markers(self, scene: Scene, detections: list[Detection], known: set[Target]) -> Iterator[Find]:
         for marker_id, corners_px in detections:
             target = self._by_marker.get(marker_id)
             if target and target not in known:
@@ -92,11 +87,14 @@ class Search:
                     yield Find(target, match.landmarks, marker_id)
 
 
-def _marker_centres(scene: Scene, known: Sequence[Known]) -> Array:
+def _outlines(scene: Scene, known: Sequence[Known], *, markers: bool) -> list[Array]:
+    """Where the known objects' faces, or their markers, are in the frame."""
     rays = [
-        lift(homography, marker.corners_mm).sum(0) for target, homography in known for marker in target.markers.values()
+        lift(homography, part.corners_mm)
+        for target, homography in known
+        for part in (target.markers.values() if markers else [target])
     ]
-    return scene.camera.to_pixels(np.reshape(rays, (-1, 3)))
+    return list(scene.camera.to_pixels(np.reshape(rays, (-1, 3))).reshape(-1, 4, 2))
 
 
 def _confirm_picture(scene: Scene, target: Target, guess: Guess) -> Find | None:

@@ -78,7 +78,7 @@ class Template:
         pixel = abs(flat[2] - flat[0]).sum() / (square[2] - square[0]).sum() / self.side
         coverage = np.count_nonzero(used) / np.count_nonzero(usable)
         sigma = pixel * (0.04 + 0.5 * (1 - score) ** 0.5 * self.blocks**0.5) / coverage
-        partial = coverage < 0.7
+        partial = bool(coverage < 0.7)
         landmarks = Landmarks(lift(self.frame, square)[:, :2], flat, sigma, self.blocks > 1 and not partial, partial)
         return Match(landmarks, score, coverage, aligned)
 

@@ -98,16 +98,15 @@ class Tracker:
     def _update_view(self, now_ns: int, gaze: Array) -> list[Track]:
         """Note which tracks are in view. Returns those that the gaze is on or close to."""
         room, gazed = self._tracks.room, []
-        towards = gaze.tolist()
-        for track, axes, origin in zip(self._tracks.all, room.rotations, room.origins_mm, strict=True):
-            x, y, z = (centre := axes[:, :2] @ track.target.centre_mm + origin).tolist()
-            distance_mm = math.hypot(x, y, z)
-            radius_rad = math.asin(min(track.target.radius_mm / distance_mm, 1))
-            if not self.camera.could_see((x, y, z), radius_rad) or axes[:, 2] @ centre < 0.1 * distance_mm:
+        directions, radii = room.cones()
+        facing = (room.rotations[:, :, 2] * directions).sum(1) > 0.1
+        facts = (each.tolist() for each in (directions, radii, facing, directions @ gaze))
+        for track, direction, radius_rad, faces_us, towards_gaze in zip(self._tracks.all, *facts, strict=True):
+            if not faces_us or not self.camera.could_see(direction, radius_rad):
                 track.entered_ns = track.missing_since_ns = None
                 continue
             track.entered_ns = now_ns if track.entered_ns is None else track.entered_ns
-            if x * towards[0] + y * towards[1] + z * towards[2] > distance_mm * math.cos(radius_rad + _SURE_RAD):
+            if towards_gaze > math.cos(radius_rad + _SURE_RAD):
                 gazed.append(track)
         return gazed
 

@@ -78,7 +78,7 @@ class Tracks:
             if landmarks is None or not (poses := plane_poses(landmarks)):
                 continue
             if track is None:
-                self.room.add(min(poses, key=lambda pose: self._cost(pose, target)))
+                self.room.add(min(poses, key=lambda pose: self._cost(pose, target)), target.centre_mm, target.radius_mm)
                 self.all.append(track := Track(target, now_ns, now_ns, now_ns, now_ns, now_ns))
             track.entered_ns = now_ns if track.entered_ns is None else track.entered_ns
             self.measure(track, landmarks, now_ns, turn_rad_s)
