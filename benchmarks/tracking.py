@@ -23,24 +23,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from rich.console import Console
-from rich.table import Table
 
 import gazear
 from gazear.sources.simulator.art import paint
 from gazear.vision.search import Search
 from gazear.vision.tracker import Tracker
 from per_frame import decode, map_per_frame
+from tables import show
 from walks import Looped, Noisy, Walk, count_sessions, render_walk, score
 
 REPEATS = 3
-
-
-def show(title, header, rows):
-    table = Table(*header, title=title, title_justify="left")
-    for row in rows:
-        table.add_row(*(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row))
-    Console(width=120).print(table)
 
 
 def run(source, catalog):

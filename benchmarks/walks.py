@@ -12,7 +12,7 @@ import numpy as np
 import yaml
 
 import gazear
-from gazear.sources.plain_writer import PlainWriter
+from gazear.sources.recordings.plain_writer import PlainWriter
 
 MS = 1_000_000
 

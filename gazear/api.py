@@ -29,6 +29,9 @@ from gazear.relevance.gp_model import GaussianProcess
 from gazear.relevance.model_file import load_model, save_model
 from gazear.relevance.predictor import Predictor
 from gazear.relevance.training import Training, train
+from gazear.sources.live.address import Address
+from gazear.sources.live.discovery import discover
+from gazear.sources.live.push import PushSource
 from gazear.sources.opening import open_source
 from gazear.sources.simulator import Exhibit, Gallery, Simulator, Viewpoint, Visitor
 from gazear.sources.source import Source
@@ -36,6 +39,7 @@ from gazear.store.store import Store
 from gazear.vision.boxes import Detector
 
 __all__ = [
+    "Address",
     "App",
     "Box",
     "Camera",
@@ -66,6 +70,7 @@ __all__ = [
     "Predictor",
     "Press",
     "Progress",
+    "PushSource",
     "Relevant",
     "Session",
     "Settings",
@@ -81,6 +86,7 @@ __all__ = [
     "Undo",
     "Viewpoint",
     "Visitor",
+    "discover",
     "load_camera",
     "load_catalog",
     "load_model",

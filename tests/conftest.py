@@ -7,9 +7,10 @@ import pytest
 from hypothesis import settings
 
 import gazear
-from gazear.sources.plain_writer import PlainWriter
+from gazear.sources.recordings.plain_writer import PlainWriter
 from support import write_catalog
 
+pytest_plugins = ["gazear.testing.fixtures"]
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 cv2.setNumThreads(1)

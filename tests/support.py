@@ -91,7 +91,7 @@ class Boxes:
             sightings.append(gazear.Sighting(gazear.Object(name), now, now, doubted, doubted, 0, matrix, FLAT))
         return View(now, tuple(sightings), np.eye(3))
 
-    def take_errors(self):
+    def take_news(self):
         return []
 
 

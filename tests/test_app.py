@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 
 import av
+import numpy as np
 import pytest
 
 import gazear
@@ -205,3 +206,43 @@ def test_the_video_has_every_frame_with_the_dwell_drawn(tmp_path):
         ((image[..., 1] > image[..., 0] + 60) & (image[..., 1] > image[..., 2] + 60)).sum() for image in (first, last)
     ]
     assert green[0] == 0 and green[1] > 500
+
+
+def test_a_slow_handlers_press_in_a_replay_labels_its_own_event():
+    app = glances(6, mode="manual")
+    app.on_dwell_end(object="a")(lambda event: event.session.id == 1 and (time.sleep(0.1), app.press()))
+    app.on_dwell_progress(lambda event: time.sleep(0.015))
+    assert [event.session.id for event in events_of(app, "press")] == [1]
+
+
+def test_a_press_on_a_stored_session_is_stored_in_any_mode():
+    app = glances(600, mode="manual")
+    with app:
+        eventually(lambda: app.progress.sessions)
+        app.mode = "automatic"
+        app.press(np.int64(0.6 * S))
+    assert app.store.sessions()[0].label is True
+
+
+def test_a_detector_that_controls_the_app_is_told_so_and_nothing_hangs():
+    app = glances(1, detectors=[gazear.Detector(lambda frame: app.press())])
+    assert any("cannot control the app" in event.message for event in events_of(app, "status"))
+
+
+def test_a_second_event_loop_follows_one_that_was_left():
+    async def main():
+        app = glances(3)
+        async for _ in app.events("dwell_start"):
+            break
+        return [event.session.end_reason async for event in app.events("dwell_end")]
+
+    assert asyncio.run(main())[-1] == "source_ended"
+
+
+def test_a_plain_with_block_in_a_coroutine_finishes_the_files(tmp_path):
+    async def main():
+        with glances(600, out=tmp_path) as app:
+            await asyncio.to_thread(eventually, lambda: app.progress.sessions)
+        return app.running, len(rows(tmp_path / "sessions.csv")) == app.progress.sessions
+
+    assert asyncio.run(main()) == (False, True)

@@ -65,3 +65,10 @@ def test_a_broken_model_is_reported_once(answer):
     output = play(LOOKS, model=SimpleNamespace(probability=answer))
     assert [event.code for event in of(output, "status")] == ["model_failed"]
     assert len(of(output, "dwell_end")) == 3
+
+
+def test_undo_takes_back_a_stray_press_that_is_still_undecided():
+    at = next(index for index, item in enumerate(LOOKS) if item.timestamp_ns > 5.8 * S)
+    items = [*LOOKS[:at], lambda engine: engine.undo(), *LOOKS[at:]]
+    (undo,) = of(play(items, mode="manual", presses=[1, 5.5]), "undo")
+    assert undo.session is None and undo.press_ns == 5.5 * S

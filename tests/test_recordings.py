@@ -82,25 +82,35 @@ def test_memory_does_not_grow_with_the_recording(tmp_path):
 
 def test_frames_are_timed_by_the_list_or_else_by_the_video(visit, tmp_path):
     copy = shutil.copytree(visit / "recording", tmp_path / "copy")
-    assert [frame.timestamp_ns for frame in read(copy, gazear.Frame)[:3]] == [0, 40 * MS, 80 * MS]
+    (copy / "frames.csv").write_text("timestamp_ns\n5\n50000000\n70000000\n")
+    assert [frame.timestamp_ns for frame in read(copy, gazear.Frame)] == [5, 50 * MS, 70 * MS]
     (copy / "frames.csv").unlink()
-    assert [frame.timestamp_ns // MS for frame in read(copy, gazear.Frame)[:3]] == [0, 33, 66]
+    assert [frame.timestamp_ns for frame in read(copy, gazear.Frame)[:3]] == [0, 40 * MS, 80 * MS]
 
 
 def test_a_video_on_another_clock_is_an_error_not_an_empty_result(visit, tmp_path):
-    shutil.copy(visit / "recording/scene.mp4", plain(tmp_path, GAZE))
+    shutil.copy(visit / "recording/scene.ts", plain(tmp_path, GAZE))
     with pytest.raises(gazear.InputError, match="never overlap"):
         read(tmp_path)
 
 
-def test_a_damaged_video_is_named(visit, tmp_path):
+def test_a_video_that_is_cut_short_or_unreadable_is_named(visit, tmp_path):
     copy = shutil.copytree(visit / "recording", tmp_path / "copy")
-    whole = (copy / "scene.mp4").read_bytes()
-    (copy / "scene.mp4").write_bytes(whole[:100_000] + bytes(50_000) + whole[150_000:])
-    assert [status.code for status in read(copy, gazear.Status)] == ["video_damaged"]
-    (copy / "scene.mp4").write_bytes(whole[:100_000])
-    with pytest.raises(gazear.InputError, match=r"cannot read the video .*scene\.mp4"):
+    (copy / "scene.ts").write_bytes((copy / "scene.ts").read_bytes()[:100_000])
+    assert [status.code for status in read(copy, gazear.Status)] == ["frame_count"]
+    (copy / "scene.ts").write_bytes(b"not a video")
+    with pytest.raises(gazear.InputError, match=r"cannot read the video .*scene\.ts"):
         read(copy)
+
+
+def test_a_last_row_that_was_cut_off_costs_only_itself(tmp_path):
+    assert read(plain(tmp_path, GAZE + "179000")) == SAMPLES
+
+
+def test_recordings_that_open_with_lost_gaze_are_still_told_apart(tmp_path):
+    blank = "timestamp_ns,x_px,y_px\n" + "".join(f"{n * 5 * MS},,\n" for n in range(1500))
+    ids = {gazear.open_source(plain(tmp_path, f"{blank}{9000 * MS},{x},1\n")).recording_id for x in (1, 2)}
+    assert len(ids) == 2
 
 
 def test_the_folder_above_a_recording_points_to_it(visit):

@@ -87,3 +87,10 @@ app.run()
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.returncode == -9
     assert [(each.object.name, each.label) for each in store.sessions()] == [(result.stdout.strip(), True)]
+
+
+def test_a_replay_keeps_the_wearers_name(store):
+    store.save_session(Origin("recording", "first", "wearer-1"), session())
+    store.save_session(Origin("recording", "second", "recording"), session())
+    with closing(sqlite3.connect(store.path)) as connection:
+        assert connection.execute("SELECT wearer FROM sessions").fetchall() == [("wearer-1",)]

@@ -295,3 +295,26 @@ def test_the_picture_index_is_cached_by_content(tmp_path):
     assert centre_x() == pytest.approx(403, abs=3)
     cv2.imwrite(str(path), LEFT.object.image)
     assert centre_x() < 200
+
+
+def test_a_lone_marker_without_its_picture_is_a_copy_and_says_so():
+    screen = Gallery([exhibit("screen", 1, art=99)])
+    events = events_of(gazear.App(Stage(lambda t: Moment(screen), 4), WALL.catalog(pictures=True)))
+    assert [event.code for event in events] == ["simulated", "picture_mismatch"]
+
+
+def test_looking_away_from_a_removed_object_counts_none_of_the_bare_wall():
+    emptied = Gallery([LEFT, RIGHT])
+
+    def script(t):
+        return Moment(WALL if t < 1.5 else emptied, target_mm=MIDDLE.centre_mm if t < 3.2 else LEFT.centre_mm)
+
+    assert dwells(script, 4, WALL.catalog())[0] == ("a", 0, pytest.approx(1.7, abs=0.3))
+
+
+def test_glare_on_a_picture_does_not_lose_it():
+    def glare(image):
+        return cv2.circle(image, (420, 290), 34, (255,), -1)
+
+    catalog = WALL.catalog(markers=False, pictures=True)
+    assert dwells(lambda t: Moment(WALL, spoil=glare), 4, catalog) == [("a", 0, 4)]

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,6 +15,9 @@ from gazear.app.mailbox import STUCK_S, Mailbox
 from gazear.records.events import Event, Status
 
 Handler: TypeAlias = Callable[[Any], object]
+HANDLING: ContextVar[Event] = ContextVar("HANDLING")
+"""Within a handler, its event."""
+_PATIENCE_AT_THE_END_S = 15.0
 _log = logging.getLogger("gazear")
 
 
@@ -86,16 +90,17 @@ class Dispatcher:
             listener.mailbox.close()
             if listener.handler:
                 listener.mailbox, listener.thread = Mailbox(), None
-        deadline = time.monotonic() + STUCK_S
+        began = moved = time.monotonic()
         for listener, mailbox in working:
-            done, count = mailbox.wait(0)
-            while not done and time.monotonic() < deadline:
-                before, (done, count) = count, mailbox.wait(0.05)
-                if count != before and not hurried():
-                    deadline = time.monotonic() + STUCK_S
+            done, left = mailbox.wait(0)
+            while not done and time.monotonic() < (began + STUCK_S if hurried() else moved + _PATIENCE_AT_THE_END_S):
+                before, (done, left) = left, mailbox.wait(0.05)
+                moved = moved if left == before else time.monotonic()
             if not done:
-                mailbox.close(discard=True)
-                _log.warning("%s was still busy when the run ended; it is not waited for.", _name(listener.handler))
+                message = (
+                    "%s is still busy, with %d more events to come. It is not waited for, and ends with the program."
+                )
+                _log.warning(message, _name(listener.handler), left)
 
     def is_serving(self) -> bool:
         """Whether the caller is a handler, or on their loop: either way, waiting for them would never end."""
@@ -109,12 +114,13 @@ class Dispatcher:
         runner = asyncio.Runner()
         while event := mailbox.get():
             try:
+                HANDLING.set(event)
                 result = handler(event)
                 if inspect.isawaitable(result):
                     if self.loop and self.loop.is_running():
                         asyncio.run_coroutine_threadsafe(_awaited(result), self.loop).result()
                     else:
-                        runner.run(_awaited(result))
+                        runner.run(_awaited(result), context=copy_context())
             except BaseException:
                 _log.exception("%s raised on %s; it stays registered.", _name(handler), event.type)
         runner.close()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from types import NoneType
 from typing import NamedTuple
 
 from gazear.app.health import Health
@@ -11,11 +12,12 @@ from gazear.app.sequencer import Sequencer, Step
 from gazear.attention.dwell import DwellTracker
 from gazear.attention.mapping import GazeMapper, MappedGaze
 from gazear.records.camera import Camera
-from gazear.records.events import DwellEvent, Event, ModeChange, Status, Undo
+from gazear.records.events import DwellEvent, Event, ModeChange, Undo
 from gazear.records.samples import Frame, GazeSample, Tick
 from gazear.records.session import EndReason, Mode, Session
 from gazear.records.settings import Settings
 from gazear.records.sighting import View
+from gazear.records.units import whole_ns
 from gazear.relevance.predictor import Predictor
 from gazear.relevance.trigger import Trigger
 from gazear.vision.tracker import Tracker
@@ -76,13 +78,17 @@ class Engine:
         """Returns whether there is anything to take."""
         sequencer, self._started = self._sequencer, True
         if isinstance(item, GazeSample):
+            if type(item.timestamp_ns) is not int or type(item.pupil_mm) not in (float, NoneType):
+                item = item._replace(
+                    timestamp_ns=whole_ns(item.timestamp_ns), pupil_mm=float(item.pupil_mm or 0) or None
+                )
             x, y = item.x_px, item.y_px
             usable = x is not None and y is not None and abs(x) + abs(y) < _FURTHEST_PX
             sequencer.add_sample(item if usable else item._replace(x_px=None, y_px=None))
         elif isinstance(item, Frame):
             sequencer.add_frame(item)
         else:
-            sequencer.advance(item.timestamp_ns)
+            sequencer.advance(whole_ns(item.timestamp_ns))
         stepped = False
         while step := sequencer.next_step():
             self._step(step)
@@ -94,9 +100,14 @@ class Engine:
         return self._labeller.press(timestamp_ns)
 
     def undo(self) -> Undo | None:
+        if withdrawn := self._labeller.withdraw():
+            self._output.events.append(withdrawn)
         if undo := self._labeller.undo(self.now_ns):
             self._output.events.append(undo)
         return undo
+
+    def set_camera(self, camera: Camera) -> None:
+        self._tracker.set_camera(camera)
 
     def set_mode(self, mode: Mode) -> None:
         if mode is not self.mode:
@@ -144,9 +155,7 @@ class Engine:
     def _see(self, frame: Frame, samples: list[GazeSample]) -> View:
         gaze = ((x, y) for _, x, y, _, blink in reversed(samples) if x is not None and y is not None and not blink)
         view = self._tracker.update(frame, next(gaze, None))
-        for error in self._tracker.take_errors():
-            message = f"A detector raised {error!r}. It is tried again, and this is not reported twice."
-            self._output.events.append(Status(frame.timestamp_ns, "detector_failed", message))
+        self._output.events += self._tracker.take_news()
         return view
 
     def _resolve_presses(self, known_until_ns: int) -> None:

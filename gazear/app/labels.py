@@ -10,7 +10,7 @@ from gazear.records.session import Session
 from gazear.records.settings import Settings
 from gazear.records.units import to_ns
 
-_RECENT_SESSIONS = 100
+RECENT_SESSIONS = 100
 _UNDO_DEPTH = 100
 
 
@@ -29,7 +29,7 @@ class _Labelled:
 class Labeller:
     def __init__(self, settings: Settings) -> None:
         self._reaction_ns, self._grace_ns = to_ns(settings.reaction_s), to_ns(settings.press_grace_s)
-        self._recent: deque[_Labelled] = deque(maxlen=_RECENT_SESSIONS)
+        self._recent: deque[_Labelled] = deque(maxlen=RECENT_SESSIONS)
         self._done: deque[tuple[int, _Labelled | None]] = deque(maxlen=_UNDO_DEPTH)
         self.waiting_ns: list[int] = []
 
@@ -64,6 +64,13 @@ class Labeller:
             self._done.append((self.waiting_ns.pop(0), owner))
             presses.append(Press(press_ns, owner.current() if owner else None))
         return presses
+
+    def withdraw(self) -> Press | None:
+        """The latest press, if it is still undecided: it then labels nothing, and is the next to be undone."""
+        if not self.waiting_ns:
+            return None
+        self._done.append((self.waiting_ns.pop(), None))
+        return Press(self._done[-1][0], None)
 
     def undo(self, now_ns: int) -> Undo | None:
         if not self._done:

@@ -15,7 +15,6 @@ class Mailbox:
         self._events: deque[Event] = deque()
         self._changed = threading.Condition()
         self._busy = self._stuck = self._closed = False
-        self._taken = 0
         self.dropped = 0
 
     def put(self, event: Event, *, patient: bool) -> None:
@@ -41,7 +40,6 @@ class Mailbox:
         """The next event, or None once closed and empty. Asking again means that the last one is done."""
         with self._changed:
             self._busy = self._stuck = False
-            self._taken += 1
             self._changed.notify_all()
             self._changed.wait_for(lambda: self._events or self._closed)
             self._busy = bool(self._events)
@@ -55,9 +53,9 @@ class Mailbox:
             self._changed.notify_all()
 
     def wait(self, timeout_s: float) -> tuple[bool, int]:
-        """Whether everything has been handled within the time, and a count that grows while it works."""
+        """Whether everything has been handled within the time, and how many events are left."""
         with self._changed:
-            return self._changed.wait_for(self._is_idle, timeout_s), self._taken
+            return self._changed.wait_for(self._is_idle, timeout_s), len(self._events)
 
     def _is_idle(self) -> bool:
         return not self._events and not self._busy

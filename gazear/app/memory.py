@@ -4,8 +4,10 @@ import shutil
 import tempfile
 import uuid
 import weakref
+from collections import deque
 from pathlib import Path
 
+from gazear.app.labels import RECENT_SESSIONS
 from gazear.records.catalog import Catalog
 from gazear.records.events import DwellEnd, Event, Press, Undo
 from gazear.records.session import Mode
@@ -31,25 +33,33 @@ class Memory:
         if self._writes(mode):
             self.store.create()
 
-    def begin_run(self, wearer: str | None) -> None:
+    def begin_run(self, wearer: str | None) -> str:
+        """Returns the recording's id."""
         run = uuid.uuid4().hex
         recording = self._source.recording_id or run
         self._origin = Origin(recording, run, wearer or recording)
         self._stored_presses: set[int] = set()
-        self._stored_session: int | None = None
+        self._stored_sessions: deque[int] = deque(maxlen=RECENT_SESSIONS)
+        return recording
 
     def change_wearer(self, wearer: str | None) -> None:
         self._origin = self._origin._replace(wearer=wearer or uuid.uuid4().hex)
 
     def keep(self, event: Event, mode: Mode) -> None:
         """What was begun in manual mode is finished in the store, whatever the mode is by then."""
-        if isinstance(event, DwellEnd) and (self._writes(mode) or event.session.id == self._stored_session):
+        if not isinstance(event, DwellEnd | Press | Undo):
+            return
+        stored = event.session is not None and event.session.id in self._stored_sessions
+        if isinstance(event, DwellEnd) and (stored or self._writes(mode)):
             self.store.save_session(self._origin, event.session)
-        elif isinstance(event, Press) and event.timestamp_ns in self._stored_presses:
+        elif isinstance(event, Press) and (stored or event.timestamp_ns in self._stored_presses):
             self.store.save_press(self._origin, event)
-            self._stored_session = event.session.id if event.session else self._stored_session
-        elif isinstance(event, Undo) and event.press_ns in self._stored_presses:
+        elif isinstance(event, Undo) and (stored or event.press_ns in self._stored_presses):
             self.store.save_undo(self._origin, event)
+        else:
+            return
+        if event.session and not stored:
+            self._stored_sessions.append(event.session.id)
 
     def expect_press(self, timestamp_ns: int, mode: Mode) -> None:
         if self._writes(mode):

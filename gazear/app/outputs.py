@@ -1,34 +1,44 @@
-"""Opens a run's output files without harming any that exist."""
+"""A run's output files, opened without harming any that exist."""
 
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import NamedTuple
 
 from gazear.app.overlay_video import OverlayVideo
 from gazear.app.results import Results
-from gazear.app.run import Sink
 from gazear.records.camera import Camera
 from gazear.records.errors import InputError
-from gazear.records.settings import Settings
-from gazear.sources.recording import Recording
+from gazear.sources.recordings.plain_writer import PlainWriter
+from gazear.sources.recordings.recording import Recording
 from gazear.sources.source import Source
 
 
-def open_sinks(
-    stack: ExitStack, source: Source, camera: Camera, settings: Settings, out: Path | None, video: Path | None
-) -> tuple[list[Sink], list[tuple[str, str]]]:
-    """The sinks, which `stack` closes, and notes on what was moved out of their way."""
-    for folder in (out, video and video.parent):
-        if folder and isinstance(source, Recording) and folder.exists() and folder.samefile(source.folder):
-            raise InputError(f"{folder} is the recording itself. Write the output to another folder.")
-    if video and not source.has_video:
-        raise InputError(f"{source.name} has no scene video to draw on. Leave out --video.")
-    sinks: list[Results | OverlayVideo] = []
-    try:
-        if video:
-            sinks.append(stack.enter_context(closing(OverlayVideo(video, camera.size_px, settings.margin_deg))))
-        if out:
-            sinks.append(stack.enter_context(closing(Results(out))))
-    except OSError as error:
-        raise InputError(f"cannot write {error.filename}: {error.strerror}. Choose another place.") from None
-    moved = [sink.set_aside for sink in sinks if sink.set_aside]
-    return list(sinks), [("set_aside", f"Earlier output was moved to {path}.") for path in moved]
+class Outputs(NamedTuple):
+    out: Path | None
+    video: Path | None
+    record: Path | None
+
+    def open(
+        self, files: ExitStack, source: Source, camera: Camera, margin_deg: float, recording_id: str
+    ) -> tuple[list[Results | OverlayVideo], PlainWriter | None]:
+        self._check(source)
+        sinks: list[Results | OverlayVideo] = []
+        try:
+            recorder = (
+                files.enter_context(closing(PlainWriter(self.record, camera, recording_id))) if self.record else None
+            )
+            if self.video:
+                sinks.append(files.enter_context(closing(OverlayVideo(self.video, margin_deg))))
+            if self.out:
+                sinks.append(files.enter_context(closing(Results(self.out))))
+        except OSError as error:
+            raise InputError(f"cannot write {error.filename}: {error.strerror}. Choose another place.") from None
+        return sinks, recorder
+
+    def _check(self, source: Source) -> None:
+        recordings = {path.resolve() for path in (self.record, isinstance(source, Recording) and source.folder) if path}
+        for folder in (self.out, self.video and self.video.parent):
+            if folder and folder.resolve() in recordings:
+                raise InputError(f"{folder} is the recording itself. Write the output to another folder.")
+        if self.video and not source.has_video:
+            raise InputError(f"{source.name} has no scene video to draw on. Leave out --video.")

@@ -16,8 +16,8 @@ _TICK = Fraction(1, 1000)
 
 
 class OverlayVideo:
-    def __init__(self, path: Path, size_px: tuple[int, int], margin_deg: float) -> None:
-        if path.suffix.lower() not in _SUFFIXES:
+    def __init__(self, path: Path, margin_deg: float) -> None:
+        if path.suffix.lower() not in _SUFFIXES or path.is_dir():
             raise InputError(f"{path} is not a video's name. End it in {' or '.join(_SUFFIXES)}.")
         path.parent.mkdir(parents=True, exist_ok=True)
         self.set_aside = path.rename(unused_path(path)) if path.exists() else None
@@ -26,14 +26,15 @@ class OverlayVideo:
         self._margin_deg = margin_deg
         self._container = av.open(str(path.absolute()), "w")
         self._stream = self._container.add_stream("h264", 30, options={"preset": "veryfast", "crf": "23"})
-        self._stream.width, self._stream.height = (side // 2 * 2 for side in size_px)
         self._stream.codec_context.time_base = _TICK
         self._first_ns: int | None = None
         self._ticks = -1
 
     def write(self, output: Output) -> None:
         for shot in output.shots:
-            self._first_ns = shot.frame.timestamp_ns if self._first_ns is None else self._first_ns
+            if self._first_ns is None:
+                self._first_ns = shot.frame.timestamp_ns
+                self._stream.width, self._stream.height = (side // 2 * 2 for side in shot.frame.size_px)
             self._ticks = max((shot.frame.timestamp_ns - self._first_ns) // MILLISECOND_NS, self._ticks + 1)
             frame = av.VideoFrame.from_ndarray(draw(shot, self._margin_deg), format="bgr24")
             frame.pts, frame.time_base = self._ticks, _TICK

@@ -10,6 +10,7 @@ from gazear.records.samples import Frame, GazeSample
 from gazear.records.units import SECOND_NS
 
 LONGEST_WAIT_NS = SECOND_NS
+_REORDERING_NS = SECOND_NS // 10
 
 
 class Step(NamedTuple):
@@ -24,7 +25,7 @@ class Sequencer:
     """Each stream waits for the other only as long as that one really lags, up to a second."""
 
     def __init__(self, has_video: bool) -> None:
-        self._wait_ns = LONGEST_WAIT_NS if has_video else 0
+        self._wait_ns = LONGEST_WAIT_NS if has_video else _REORDERING_NS
         self._samples: deque[GazeSample] = deque()
         self._frames: deque[Frame] = deque()
         self.newest_ns = self._released_ns = self._sample_ns = self._frame_ns = -(2**62)

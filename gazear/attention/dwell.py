@@ -168,7 +168,7 @@ class DwellTracker:
             self._end(look, EndReason.OBJECT_LOST)
 
     def _end(self, look: _Look, reason: EndReason) -> None:
-        if reason is EndReason.OBJECT_LOST:
+        if look.hit.sighting.doubted:
             # It never showed again, so it may have been gone all the while that it was doubted.
             look.end_ns, look.dwell_ns = look.sure
         self._history.add(self._emit(DwellEnd, look, reason))

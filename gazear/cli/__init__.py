@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from gazear.cli import demo, run, train
+from gazear.cli import demo, devices, emulate, run, train
 from gazear.records.errors import GazearError
 
 cli = typer.Typer(
@@ -15,7 +15,7 @@ cli = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, run.run, train.train):
+for command in (demo.demo, run.run, train.train, devices.devices, emulate.emulate):
     cli.command()(command)
 
 

@@ -10,6 +10,7 @@ from rich.live import Live
 from rich.text import Text
 
 from gazear.app.app import App
+from gazear.app.run import Progress
 from gazear.records.events import DwellEnd, DwellEvent, Event, ModeChange, Press, Relevant, Status, Undo
 from gazear.records.units import SECOND_NS, to_ns
 
@@ -54,12 +55,7 @@ class Report:
 
     def summarise(self) -> None:
         done = self._app.progress
-        self.say(
-            f"Gaze samples: {done.samples:,} ({done.samples_on_objects:,} on objects). Frames: {done.frames:,}. "
-            f"Sessions: {done.sessions:,}. Relevant: {done.relevant:,}. Presses: {done.presses:,}. "
-            f"{done.elapsed_ns / SECOND_NS:.1f} s of data took {self._took_s:.1f} s.",
-            "bold",
-        )
+        self.say(f"{summary(done)} {done.elapsed_ns / SECOND_NS:.1f} s of data took {self._took_s:.1f} s.", "bold")
         if not done.samples_on_objects and done.frames and self._app.catalog.objects:
             self.say("No gaze fell on any object. Check the catalog and its dictionary; --video shows what is found.")
 
@@ -86,6 +82,14 @@ class Report:
         elif not self._quiet and (line := _describe(event)):
             at_s = (event.timestamp_ns - self._app.progress.first_ns) / SECOND_NS
             self.say(f"{at_s:7.1f} s  {line[0]}", line[1])
+
+
+def summary(done: Progress) -> str:
+    dropped = f" ({done.dropped_frames:,} more dropped)" if done.dropped_frames else ""
+    return (
+        f"Gaze samples: {done.samples:,} ({done.samples_on_objects:,} on objects). Frames: {done.frames:,}{dropped}. "
+        f"Sessions: {done.sessions:,}. Relevant: {done.relevant:,}. Presses: {done.presses:,}."
+    )
 
 
 def _score(event: DwellEvent) -> str:

@@ -65,6 +65,8 @@ class Camera:
 
     def resized(self, size_px: tuple[int, int]) -> "Camera":
         """The same lens, with its image stretched to `size_px`."""
+        if self.assumed and not self.distortion:
+            return Camera.assume(size_px, self.fov_deg)
         x, y = size_px[0] / self.size_px[0], size_px[1] / self.size_px[1]
         return replace(
             self,

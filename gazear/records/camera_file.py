@@ -24,7 +24,9 @@ class _Camera(Section):
 
 def save_camera(camera: Camera, path: Path) -> None:
     lens = {name: list(map(float, getattr(camera, name))) for name in ("focal_px", "centre_px", "distortion")}
-    fields = {"fov_deg": camera.fov_deg} if camera.assumed else {"model": camera.model, **lens}
+    fields = (
+        {"fov_deg": camera.fov_deg} if camera.assumed and not camera.distortion else {"model": camera.model, **lens}
+    )
     document = {"version": VERSION, "size_px": list(camera.size_px), **fields}
     path.write_text(yaml.safe_dump(document, sort_keys=False, default_flow_style=None), "utf-8")
 

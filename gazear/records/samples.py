@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 
-from gazear.records.units import Image
+from gazear.records.errors import InputError
+from gazear.records.units import Image, whole_ns
 
 
 class GazeSample(NamedTuple):
@@ -27,6 +28,13 @@ class Frame:
     timestamp_ns: int
     grey: Image = field(repr=False)
     to_bgr: Callable[[], Image] | None = field(default=None, repr=False)
+    decoded: Any = field(default=None, repr=False)
+    """FFmpeg's own picture, if it came from a video, so that encoding it again needs no conversion."""
+
+    def __post_init__(self) -> None:
+        if self.grey.ndim != 2 or self.grey.dtype != "uint8":
+            raise InputError("a Frame takes a grey uint8 image. For colour, use Frame.from_bgr.")
+        object.__setattr__(self, "timestamp_ns", whole_ns(self.timestamp_ns))
 
     @classmethod
     def from_bgr(cls, timestamp_ns: int, bgr: Image) -> "Frame":

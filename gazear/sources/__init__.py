@@ -1,1 +1,1 @@
-"""Gaze samples and scene frames on one clock: recordings and the simulator."""
+"""Gaze samples and scene frames on one clock: devices, recordings and the simulator."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 
+from gazear.records.camera import Camera
 from gazear.records.samples import Tick
 from gazear.records.units import SECOND_NS
 from gazear.sources.source import Item
@@ -14,6 +15,9 @@ def paced(items: Iterable[Item], speed: float) -> Iterator[Item]:
     """Ticks fill the recording's gaps, as they do a live source's silences."""
     origin: tuple[float, int] | None = None
     for item in items:
+        if item is None or isinstance(item, Camera):
+            yield item
+            continue
         started, first_ns = origin = origin or (time.monotonic(), item.timestamp_ns)
         due = started + (item.timestamp_ns - first_ns) / SECOND_NS / speed
         while (left_s := due - time.monotonic()) > _TICK_S:

@@ -15,6 +15,7 @@ from gazear.records.units import SECOND_NS
 
 SUFFIXES = (".mp4", ".mov", ".mkv", ".avi", ".m4v", ".webm", ".mpg", ".mpeg", ".ts", ".mjpeg", ".wmv")
 MAX_SIDE_PX = 8192
+_UNWRITTEN_AT_A_KILL = 2
 _LUMA_FIRST = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
 
 
@@ -33,7 +34,9 @@ def to_frame(timestamp_ns: int, decoded: av.VideoFrame) -> Frame:
     """Wrap a decoded picture; its luma plane is the grey image, without a copy."""
     plane = (decoded if decoded.format.name in _LUMA_FIRST else decoded.reformat(format="gray")).planes[0]
     rows = np.asarray(plane).reshape(-1, plane.line_size)
-    return Frame(timestamp_ns, rows[: plane.height, : plane.width], partial(decoded.to_ndarray, format="bgr24"))
+    return Frame(
+        timestamp_ns, rows[: plane.height, : plane.width], partial(decoded.to_ndarray, format="bgr24"), decoded
+    )
 
 
 class Video:
@@ -43,17 +46,18 @@ class Video:
             stream = container.streams.video[0]
             self.size_px = stream.width, stream.height
             self.duration_ns = (container.duration or 0) * SECOND_NS // av.time_base
+            self.rate_hz = float(stream.guessed_rate or 30)
             self._frame_count = stream.frames
         if not 16 <= min(self.size_px) <= max(self.size_px) <= MAX_SIDE_PX:
             raise InputError(
                 f"{path} is {stream.width}×{stream.height}; sides of 16 to {MAX_SIDE_PX} px are read. Scale it."
             )
 
-    def frames(self, times_ns: Iterable[int] | None = None) -> Iterator[Frame | Status]:
-        """Every frame that decodes, timed by `times_ns` or else by the video's own clock from 0."""
+    def frames(self, times_ns: Iterable[int] | None = None, *, start_ns: int = 0) -> Iterator[Frame | Status]:
+        """Every frame that decodes, timed by `times_ns` or else by the video's own clock from `start_ns`."""
         times = None if times_ns is None else iter(times_ns)
         first_pts: int | None = None
-        timestamp_ns = count = damaged = 0
+        timestamp_ns, count, damaged = start_ns, 0, 0
         with self._open() as container:
             stream = container.streams.video[0]
             # Threads would shorten a replay but cost more CPU in all.
@@ -70,16 +74,16 @@ class Video:
                     timestamp_ns = listed
                 elif decoded and decoded.pts is not None:
                     first_pts = decoded.pts if first_pts is None else first_pts
-                    timestamp_ns = int((decoded.pts - first_pts) * tick_ns)
+                    timestamp_ns = start_ns + int((decoded.pts - first_pts) * tick_ns)
                 elif decoded:
-                    timestamp_ns = int((count - 1) * SECOND_NS / (stream.guessed_rate or 30))
+                    timestamp_ns = start_ns + int((count - 1) * SECOND_NS / self.rate_hz)
                 if decoded:
                     yield to_frame(timestamp_ns, decoded)
                 damaged += decoded is None
         if damaged or count < self._frame_count:
             problem = f"{self.path} is damaged or cut short: {count - damaged} frames could be read"
             yield Status(timestamp_ns, "video_damaged", f"{problem}. Copy it from the device again.")
-        elif times is not None and (left := sum(1 for _ in times)):
+        elif times is not None and (left := sum(1 for _ in times)) > _UNWRITTEN_AT_A_KILL:
             yield self._mismatch(timestamp_ns, f"has {count} frames but {count + left} timestamps")
 
     def _mismatch(self, timestamp_ns: int, problem: str) -> Status:

@@ -102,19 +102,20 @@ def _save(connection: sqlite3.Connection, origin: Origin, session: Session) -> i
         "end": session.end_ns,
     }
     overlapped = connection.execute(
-        "SELECT id, manual, end_ns FROM sessions "
+        "SELECT id, manual, end_ns, wearer FROM sessions "
         "WHERE recording = :recording AND object = :object AND end_ns >= :start AND start_ns <= :end",
         place,
     ).fetchall()
     if session.end_reason in (None, EndReason.STOPPED):
-        for number, _, end_ns in overlapped:
+        for number, _, end_ns, _ in overlapped:
             if end_ns > session.end_ns:
                 # An earlier replay saw this look to its end, and this one has not.
                 return int(number)
-    manual = session.label is False or any(was_manual for _, was_manual, _ in overlapped)
+    manual = session.label is False or any(was_manual for _, was_manual, _, _ in overlapped)
+    unnamed = origin.wearer == origin.recording
     values = (
         origin.recording,
-        origin.wearer,
+        overlapped[0][3] if overlapped and unnamed else origin.wearer,
         session.object.name,
         session.start_ns,
         session.end_ns,
@@ -130,7 +131,7 @@ def _save(connection: sqlite3.Connection, origin: Origin, session: Session) -> i
     connection.executemany(
         "INSERT INTO fixations VALUES (?, ?, ?, ?, ?, ?)", [(number, *each) for each in session.fixations]
     )
-    for old, _, _ in overlapped:
+    for old, *_ in overlapped:
         connection.execute("UPDATE presses SET session = ? WHERE session = ?", (number, old))
         connection.execute("DELETE FROM sessions WHERE id = ?", (old,))
     # Where new settings split an old session in two, an inherited press goes to the half that it fell in.

@@ -48,8 +48,8 @@ class BoxTracker:
         self._boxes: dict[str, _Carried] = {}
         self._image: Image | None = None
         self._due_ns: int | None = None
-        self._failed = False
-        self.errors: list[Exception] = []
+        self.error: Exception | None = None
+        """The first thing that the detector raised."""
 
     def update(self, scene: Scene, continuous: bool) -> list[Sighting]:
         now_ns = scene.timestamp_ns
@@ -79,8 +79,7 @@ class BoxTracker:
         try:
             found = [_checked(Box(*box)) for box in self._detector.detect(scene.frame)]
         except Exception as error:
-            self.errors += [] if self._failed else [error]
-            found, self._failed = [], True
+            found, self.error = [], self.error or error
         for box in self._boxes.values():
             box.misses += 1
         for name, left, top, right, bottom in found:

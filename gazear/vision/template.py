@@ -23,6 +23,7 @@ _FEWEST_BLOCKS = 4
 _CONVERGED_PX = 0.12
 _FOUND = 0.65
 _UNCOVERED = 0.9
+_GLARE = 228
 _PLAIN_GREY_LEVELS = 1.0
 
 
@@ -82,6 +83,10 @@ class Template:
         landmarks = Landmarks(lift(self.frame, square)[:, :2], flat, sigma, self.blocks > 1 and not partial, partial)
         return Match(landmarks, score, coverage, aligned)
 
+    def resembles(self, patch: Patch) -> bool:
+        """Whether at least the broad lights and darks agree, as they do through blur, glare or a poor photo."""
+        return cv2.minMaxLoc(cv2.matchTemplate(patch.image, self.image, cv2.TM_CCOEFF_NORMED))[1] > 0.55
+
     def _align(self, image: Image, start: Array, used: Array) -> tuple[Array, Image, float]:
         solver, warp = _solver(self, used.tobytes()), start
         for _ in range(8):
@@ -114,10 +119,11 @@ class Template:
         return np.array([[1.0, 0, x], [0, 1, y], [0, 0, 1]])
 
     def _usable(self, patch: Patch) -> Array:
-        if patch.inside is None:
-            return self._textured
-        in_view = self._split(patch.inside[_MARGIN_PX:-_MARGIN_PX, _MARGIN_PX:-_MARGIN_PX]).mean(1) > 0.95
-        usable: Array = self._textured & in_view
+        usable, inner = self._textured, slice(_MARGIN_PX, -_MARGIN_PX)
+        if patch.inside is not None:
+            usable = usable & (self._split(patch.inside[inner, inner]).mean(1) > 0.95)
+        if self.blocks > 1 and patch.image.max() > _GLARE:
+            usable = usable & (self._split((patch.image[inner, inner] > _GLARE) & (self.image < 180)).mean(1) < 0.1)
         return usable
 
     def _extent(self, used: Array) -> Array:

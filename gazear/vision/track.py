@@ -38,6 +38,8 @@ class Track:
     settled_ns: int = _LONG_AGO_NS
     """When its tilt was last compared with the other possible one and with its neighbours'."""
     error_rad: float = 0.0
+    unvouched: bool = False
+    """Only a lone marker has been found, and the catalog's picture was not beside it."""
     measurements: int = 0
     flip_evidence: float = 0.0
     misfit: float = 0.0
@@ -54,7 +56,7 @@ class Track:
 
     @property
     def doubted(self) -> bool:
-        if self.entered_ns is None or self.confirmed_ns < self.entered_ns:
+        if self.unvouched or self.entered_ns is None or self.confirmed_ns < self.entered_ns:
             return True
         return self.missing_since_ns is not None and self.checked_ns - self.missing_since_ns >= _MISSING_NS
 
@@ -76,6 +78,9 @@ class Track:
             looked = True
             if match := picture.match(patch, homography):
                 found.append(match.landmarks)
+            self.unvouched = self.unvouched and not (match or len(found) > 1 or picture.resembles(patch))
+        else:
+            self.unvouched = False
         return found if looked else None
 
     def look_for_face(self, scene: Scene, homography: Array) -> list[Landmarks] | None:

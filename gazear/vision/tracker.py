@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gazear.records.camera import Camera
+from gazear.records.events import Status
 from gazear.records.samples import Frame
 from gazear.records.sighting import Pose, Sighting, View
 from gazear.records.units import MILLISECOND_NS, SECOND_NS, Array
@@ -46,17 +47,23 @@ class Tracker:
         self._boxes = [BoxTracker(detector, search.objects) for detector in detectors]
         self._motion, self._tracks, self._coasting = HeadMotion(), Tracks(), Coasting()
         self._timestamp_ns: int | None = None
-        self._steady_ns = 0
+        self._steady_ns = self._blurred_ns = -(2**62)
+        self._news: list[Status] = []
+        self._said: set[str] = set()
         self._gaze_px: Array = np.array(camera.centre_px)
 
     def update(self, frame: Frame, gaze_px: tuple[float, float] | None = None) -> View:
         """`gaze_px` only says where and when effort is best spent."""
         if frame.size_px != self.camera.size_px:
-            self.camera = self.camera.resized(frame.size_px)
-            self._motion, self._tracks, self._coasting = HeadMotion(), Tracks(), Coasting()
+            self.set_camera(self.camera.resized(frame.size_px))
         now_ns = frame.timestamp_ns
         if not self._search.ways and not self._boxes:
             return View(now_ns, (), None)
+        if self.camera.assumed:
+            assumption = f"There is no lens data, so a field of view of {self.camera.fov_deg:.0f}° is assumed"
+            self._say(
+                "lens_assumed", f"{assumption} and poses are approximate. A camera.yaml makes them exact.", now_ns
+            )
         if gaze_px:
             self._gaze_px = np.array(gaze_px, float)
         gaze = self.camera.to_rays(self._gaze_px[None])[0]
@@ -70,15 +77,28 @@ class Tracker:
             self._find_new(scene, gazed, turn_rad_s)
         if turn_rad_s < _BLURRED_RAD_S:
             self._steady_ns = now_ns
+        else:
+            self._blurred_ns = now_ns
         self._forget(now_ns)
         boxes = [sighting for boxes in self._boxes for sighting in boxes.update(scene, motion is not None)]
         sightings = {sighting.object.name: sighting for sighting in boxes + self._sightings(now_ns)}
+        for error in (boxes.error for boxes in self._boxes if boxes.error):
+            self._say("detector_failed", f"A detector raised {error!r}. It is tried again.", now_ns)
         restless = bool(self._boxes) or any(track.is_moving(now_ns) for track in gazed)
         return self._coasting.resume(View(now_ns, tuple(sightings.values()), motion), gaze, turn_rad_s, restless)
 
-    def take_errors(self) -> list[Exception]:
-        """The first thing that each custom detector raised, once."""
-        return [boxes.errors.pop() for boxes in self._boxes if boxes.errors]
+    def set_camera(self, camera: Camera) -> None:
+        if camera != self.camera:
+            self.camera, self._motion, self._tracks, self._coasting = camera, HeadMotion(), Tracks(), Coasting()
+
+    def take_news(self) -> list[Status]:
+        news, self._news = self._news, []
+        return news
+
+    def _say(self, code: str, message: str, now_ns: int) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self._news.append(Status(now_ns, code, message, "info" if code == "lens_assumed" else "warning"))
 
     def _follow_head(self, scene: Scene, gaze: Array) -> tuple[Array | None, float]:
         room = self._tracks.room
@@ -135,17 +155,25 @@ class Tracker:
             tracks.measure(track, joined(own), now_ns, turn_rad_s)
             if turn_rad_s < _SHARP_RAD_S:
                 track.learn_face(scene, tracks.homography(track))
+            if track.unvouched and now_ns - track.found_ns > _HIDDEN_NS:
+                message = (
+                    f"A marker of '{track.target.object.name}' is in view without its picture beside it, so it counts "
+                    "as a copy. If it is not one, correct the object's image, size_mm or at_mm."
+                )
+                self._say("picture_mismatch", message, now_ns)
             return
         track.checked_ns = now_ns
-        if turn_rad_s > _SHARP_RAD_S and own is not None:
+        # Markers fail in slight blur, which a face outlasts. It is worth its cost once the marker stays away.
+        if turn_rad_s > _SHARP_RAD_S and own is not None and now_ns - track.confirmed_ns < _CHECK_GAZED_NS * 2:
             return
         face = track.look_for_face(scene, expected)
         if face:
             # A face learned from a rough pose is no reason to overrule the map.
             tracks.room.observe(tracks.all.index(track), face[0])
             track.confirmed_ns, track.missing_since_ns, track.adrift = now_ns, None, False
-        elif (own is not None or face is not None) and turn_rad_s <= _SHARP_RAD_S and track.missing_since_ns is None:
-            track.missing_since_ns = now_ns
+        elif (own is not None or face is not None) and track.missing_since_ns is None:
+            would_show_rad_s = _SHARP_RAD_S * (2 if face is not None or track.target.picture else 1)
+            track.missing_since_ns = now_ns if turn_rad_s <= would_show_rad_s else None
 
     def _find_new(self, scene: Scene, gazed: list[Track], turn_rad_s: float) -> None:
         tracks = self._tracks
@@ -186,7 +214,7 @@ class Tracker:
                     target.object,
                     now_ns,
                     track.seen_ns,
-                    track.inferred,
+                    track.inferred or track.seen_ns < self._blurred_ns,
                     track.doubted,
                     math.degrees(track.error_rad),
                     homography,

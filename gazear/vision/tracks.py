@@ -80,6 +80,8 @@ class Tracks:
             if track is None:
                 self.room.add(min(poses, key=lambda pose: self._cost(pose, target)), target.centre_mm, target.radius_mm)
                 self.all.append(track := Track(target, now_ns, now_ns, now_ns, now_ns, now_ns))
+                if target.picture and target.to_scale and not landmarks.broad and not landmarks.partial:
+                    track.unvouched = _shows(scene, target.picture, landmarks) is False
             track.entered_ns = now_ns if track.entered_ns is None else track.entered_ns
             self.measure(track, landmarks, now_ns, turn_rad_s)
             admitted.append((track, _loosened(landmarks, turn_rad_s, track.misfit)))

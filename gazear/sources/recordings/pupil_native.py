@@ -1,4 +1,4 @@
-"""Neon recordings as the phone writes them: raw arrays and videos, in numbered parts."""
+"""Neon and Invisible recordings as the phone writes them: raw arrays and videos, in numbered parts."""
 
 import ast
 import math
@@ -12,31 +12,29 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gazear.records.camera import Camera
-from gazear.records.errors import InputError
 from gazear.records.events import Status
 from gazear.records.samples import Frame, GazeSample, Mark
-from gazear.sources import pupil_lens
-from gazear.sources.eye_state import with_eye_state
-from gazear.sources.recording import Recording
+from gazear.sources import lenses
+from gazear.sources.recordings.eye_state import with_eye_state
+from gazear.sources.recordings.recording import Recording, reading
 from gazear.sources.video import Video
 
-_SCENE = "Neon Scene Camera v1"
 _GAZE = [("x", "<f4"), ("y", "<f4")]
 _BLINK = [("event_type", "<i4"), ("start_timestamp_ns", "<i8"), ("end_timestamp_ns", "<i8")]
 # Recordings from before eyelid data have no eye_state.dtype, and seven numbers for each eye.
 _EYE_STATE = [field for eye in ("left", "right") for field in [(f"pupil_diameter_{eye}_mm", "<f4"), (eye, "V24")]]
-_CALIBRATION = np.dtype([("header", "V7"), ("matrix", "<f8", 9), ("distortion", "<f8", 8)])
 _CHUNK_RECORDS = 1024
 
 
-def is_neon_native(folder: Path) -> bool:
-    return bool(_gaze_parts(folder))
+class NativeRecording(Recording):
+    @staticmethod
+    def gaze_file(path: Path) -> Path | None:
+        return next(iter(_gaze_parts(path)), None)
 
-
-class NeonRecording(Recording):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder, _gaze_parts(folder)[0])
-        self._videos = [Video(path) for path in _parts(folder, _SCENE, ".mp4") if path.stat().st_size]
+    def _open(self) -> None:
+        self._is_invisible = any(self.folder.glob("PI *"))
+        scene = "PI world v1" if self._is_invisible else "Neon Scene Camera v1"
+        self._videos = [Video(path) for path in _parts(self.folder, scene, ".mp4") if path.stat().st_size]
         self.has_video = bool(self._videos)
         self.camera = self._camera()
         times = [mark.timestamp_ns for mark in self._marks()]
@@ -78,25 +76,21 @@ class NeonRecording(Recording):
         path = self.folder / f"{stream}.dtype"
         if not path.exists():
             return default
-        try:
+        with reading(path):
             layout: np.dtype[np.void] = np.dtype(ast.literal_eval(path.read_text("ascii"))).newbyteorder("<")
             missing = {name for name, kind in default if kind[0] != "V"} - set(layout.names or ())
             if missing or layout.hasobject:
                 raise ValueError(f"it needs the numbers {', '.join(sorted(missing))}")
-        except (ValueError, SyntaxError, TypeError) as error:
-            raise InputError(f"{path} is not a record layout ({error}). Copy it from the phone again.") from None
         return layout
 
     def _camera(self) -> Camera:
-        path = self.folder / "calibration.bin"
-        size_px = self._videos[0].size_px if self._videos else None
-        if not path.exists():
-            return pupil_lens.assumed(size_px)
-        try:
-            lens = np.frombuffer(path.read_bytes(), _CALIBRATION, count=1)[0]
-            return pupil_lens.calibrated(lens["matrix"], lens["distortion"], size_px)
-        except ValueError:
-            raise InputError(f"{path} is damaged. Copy it again, or delete it to assume a lens.") from None
+        path, size_px = self.folder / "calibration.bin", self._videos[0].size_px if self._videos else None
+        if self._is_invisible or not path.exists():
+            usual = lenses.INVISIBLE if self._is_invisible else lenses.NEON
+            return lenses.typical(size_px or usual.size_px, usual)
+        with reading(path):
+            lens = np.frombuffer(path.read_bytes(), lenses.CALIBRATION_BIN, count=1)[0]
+            return lenses.from_matrix(lens["matrix"], lens["distortion"], size_px)
 
 
 def _parts(folder: Path, stream: str, suffix: str) -> list[Path]:
@@ -118,10 +112,7 @@ def _times(path: Path) -> Iterator[int]:
 
 def _records(path: Path, layout: DTypeLike, fields: list[str] | None = None) -> Iterator[Any]:
     size = np.dtype(layout).itemsize
-    try:
-        with path.open("rb") as file:
-            while chunk := file.read(size * _CHUNK_RECORDS):
-                records = np.frombuffer(chunk, layout, count=len(chunk) // size)
-                yield from (records[fields] if fields else records).tolist()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}. Copy the whole recording again.") from None
+    with reading(path), path.open("rb") as file:
+        while chunk := file.read(size * _CHUNK_RECORDS):
+            records = np.frombuffer(chunk, layout, count=len(chunk) // size)
+            yield from (records[fields] if fields else records).tolist()

@@ -10,7 +10,7 @@ from typing import NoReturn, TextIO
 
 from gazear.records.errors import InputError
 
-MAX_TITLE_LINES = 20
+MAX_TITLE_LINES = 200
 MAX_LINE_CHARACTERS = 100_000
 _BLANKS = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
 _WHOLE = re.compile(r"(-?\d+|-?\d{1,3}(?:[, '\u00a0\u202f]\d{3})+|-?\d{1,3}(?:\.\d{3}){2,})(?:[.,]0{1,2})?")
@@ -26,7 +26,7 @@ class Table:
 
     def __init__(self, path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> None:
         self.path = path
-        self.line = 0
+        self.line, self._line_ended, self._required = 0, True, len(required)
         self._names = (*required, *optional)
         wanted = [_plain(name) for name in self._names]
         with self._open() as file:
@@ -34,15 +34,15 @@ class Table:
                 self._header_line = number
                 for self._separator in ",;\t|":
                     cells = next(csv.reader([text], delimiter=self._separator, skipinitialspace=True), [])
-                    self._header = [_plain(cell) for cell in cells]
-                    if set(wanted[: len(required)]) <= set(self._header) and self._splits(text):
+                    self.header = [_plain(cell) for cell in cells]
+                    if set(wanted[: len(required)]) <= set(self.header) and self._splits(text):
                         self._columns = [self._column(name) for name in wanted]
                         return
         raise InputError(f"{path} has no header row with the columns {', '.join(required)}. Add it above the data.")
 
     def rows(self) -> Iterator[list[str]]:
         """The cells of each row, required columns first; a column that the file lacks is blank."""
-        width, columns = len(self._header), self._columns
+        width, columns = len(self.header), self._columns
         with self._open() as file:
             lines = islice(self._lines(file), self._header_line, None)
             reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
@@ -54,13 +54,15 @@ class Table:
                             continue
                         if any(cell.strip() for cell in cells[width:]):
                             self.fail("there are more cells than columns. Use a point in decimal numbers")
+                        if not self._line_ended and len(cells) <= max(columns[: self._required]):
+                            continue  # The last row of a file that was cut off as it was written.
                         cells += [""] * (width - len(cells))
                     cells.append("")
                     yield [cells[column] for column in columns]
             except csv.Error as error:
                 self.fail(f"{error}. Look for an unclosed quote below this line")
 
-    def timestamp_ns(self, cell: str) -> int:
+    def timestamp_ns(self, cell: str, unit: str = "nanoseconds") -> int:
         try:
             value = int(cell)
         except ValueError:
@@ -71,10 +73,10 @@ class Table:
                     "Export the file again, or import that column as text"
                 )
             if not whole:
-                self.fail(f"the timestamp {cell[:40]!r} is not a whole number of nanoseconds. Correct it")
+                self.fail(f"the timestamp {cell[:40]!r} is not a whole number of {unit}. Correct it")
             value = int(re.sub(r"[^-\d]", "", whole[1]))
         if not -(2**62) < value < 2**62:
-            self.fail(f"the timestamp {cell[:40]} is out of range. It must be in nanoseconds")
+            self.fail(f"the timestamp {cell[:40]} is out of range. It must be in {unit}")
         return value
 
     def number(self, cell: str, column: int) -> float | None:
@@ -82,7 +84,7 @@ class Table:
         try:
             value = float(cell)
         except ValueError:
-            text = cell.strip().replace("\u2212", "-")
+            text = re.sub(r"[\s']", "", cell).replace("\u2212", "-")
             if text.lower() in _BLANKS:
                 return None
             try:
@@ -103,17 +105,17 @@ class Table:
 
     def _splits(self, header: str) -> bool:
         """A one-column header matches under any separator; take the one that it really uses."""
-        return len(self._header) > 1 or not re.search(r"[,;\t|]", header)
+        return len(self.header) > 1 or not re.search(r"[,;\t|]", header)
 
     def _column(self, name: str) -> int:
-        if self._header.count(name) > 1:
+        if self.header.count(name) > 1:
             raise InputError(f"{self.path}, line {self._header_line}: two columns read '{name}'. Remove one.")
-        return self._header.index(name) if name in self._header else -1
+        return self.header.index(name) if name in self.header else -1
 
     def _is_filler(self, cells: list[str]) -> bool:
         """An empty row, a comment, or the header again where two files were joined."""
         text = "".join(cells).strip()
-        return not text or text.startswith("#") or [_plain(cell) for cell in cells] == self._header
+        return not text or text.startswith("#") or [_plain(cell) for cell in cells] == self.header
 
     def _open(self) -> TextIO:
         try:
@@ -126,6 +128,7 @@ class Table:
             while text := file.readline(MAX_LINE_CHARACTERS):
                 if len(text) == MAX_LINE_CHARACTERS:
                     raise InputError(f"{self.path} has a line of over {MAX_LINE_CHARACTERS:,} characters. Is it CSV?")
+                self._line_ended = text[-1] in "\r\n"
                 yield text
         except UnicodeDecodeError:
             raise InputError(f"{self.path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None

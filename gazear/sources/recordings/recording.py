@@ -3,10 +3,12 @@
 import hashlib
 import heapq
 import math
+import zlib
 from abc import abstractmethod
 from bisect import insort
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
@@ -20,21 +22,23 @@ from gazear.sources.source import Item, Source
 MAX_RATE_HZ = 5000
 _REORDER_SAMPLES = 256
 _READ_AHEAD_PX = 24_000_000
+_Timed = GazeSample | Frame | Mark | Status
 _time = attrgetter("timestamp_ns")
 
 
 class Recording(Source):
     """A folder of gaze, and perhaps video and marks, read as a stream in constant memory."""
 
-    def __init__(self, folder: Path, gaze_file: Path) -> None:
-        self.name, self.folder = str(folder), folder
-        self._gaze_file = gaze_file
+    def __init__(self, path: Path, gaze_file: Path) -> None:
+        self.name, self.folder, self._gaze_file = str(path), path if path.is_dir() else path.parent, gaze_file
+        self._open()
         opening = list(islice(self._gaze(), 1000))
         if not opening:
             raise InputError(f"{gaze_file} holds no gaze samples. Export the recording again.")
         self._check_rate(opening)
         # Made of the values and not the bytes, so that it survives moving or re-saving the folder.
-        self.recording_id = hashlib.sha256(repr([sample[:3] for sample in opening]).encode()).hexdigest()[:32]
+        seen = [sample[:3] for sample in islice((each for each in self._gaze() if each.x_px is not None), 1000)]
+        self.recording_id = self.recording_id or hashlib.sha256(repr(seen).encode()).hexdigest()[:32]
 
     def read(self) -> Generator[Item, None, None]:
         gaze = _in_time_order(self._gaze(), self._gaze_file)
@@ -42,7 +46,7 @@ class Recording(Source):
         frames_ahead = max(min(_READ_AHEAD_PX // math.prod(self.camera.size_px), 24), 1)
         first: dict[type, int] = {}
         last: dict[type, int] = {}
-        streams: list[Iterable[Item]] = [_in_batches(gaze, 1024), _in_batches(self._frames(), frames_ahead), marks]
+        streams: list[Iterable[_Timed]] = [_in_batches(gaze, 1024), _in_batches(self._frames(), frames_ahead), marks]
         for item in heapq.merge(*streams, key=_time):
             first.setdefault(type(item), item.timestamp_ns)
             last[type(item)] = item.timestamp_ns
@@ -52,6 +56,15 @@ class Recording(Source):
                 f"{self.name}: gaze starts at {first[GazeSample]} ns and the video at {first[Frame]} ns, and "
                 "they never overlap. Give the frames' times in frames.csv, or count gaze from the video's start."
             )
+
+    @staticmethod
+    @abstractmethod
+    def gaze_file(path: Path) -> Path | None:
+        """The file that makes `path` a recording of this format, if it is one."""
+
+    @abstractmethod
+    def _open(self) -> None:
+        """Set `camera` and `has_video`."""
 
     @abstractmethod
     def _gaze(self) -> Iterator[GazeSample]: ...
@@ -71,7 +84,28 @@ class Recording(Source):
             )
 
 
-def _in_batches(items: Iterator[Item], size: int) -> Iterator[Item]:
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Whatever a damaged machine-written file makes its parser raise becomes one message."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}. Copy the whole recording again.") from None
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        EOFError,
+        OverflowError,
+        SyntaxError,
+        RecursionError,
+        zlib.error,
+    ) as error:
+        raise InputError(f"{path} is damaged or of another kind ({str(error)[:80]}). Copy it again.") from None
+
+
+def _in_batches(items: Iterator[_Timed], size: int) -> Iterator[_Timed]:
     """Decoding a frame empties the processor's caches, so tracking is a third quicker on several in a row."""
     while batch := list(islice(items, size)):
         yield from batch

@@ -8,11 +8,11 @@ from gazear.records.camera import Camera
 from gazear.records.errors import InputError
 from gazear.records.events import Status
 from gazear.records.samples import Frame, GazeSample, Mark
-from gazear.sources import pupil_lens
-from gazear.sources.eye_state import with_eye_state
-from gazear.sources.plain import frame_times, marks
-from gazear.sources.recording import Recording
-from gazear.sources.table import Table
+from gazear.sources import lenses
+from gazear.sources.recordings.eye_state import with_eye_state
+from gazear.sources.recordings.plain import frame_times, marks
+from gazear.sources.recordings.recording import Recording, reading
+from gazear.sources.recordings.table import Table
 from gazear.sources.video import Video, only_video
 
 GAZE_COLUMNS = ["timestamp [ns]", "gaze x [px]", "gaze y [px]"]
@@ -20,9 +20,23 @@ _NOT_WORN = {"0", "0.0", "0,0", "false", "False", "FALSE"}
 
 
 class CloudRecording(Recording):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder, folder / "gaze.csv")
-        path = only_video(folder)
+    @staticmethod
+    def gaze_file(path: Path) -> Path | None:
+        if not (file := path / "gaze.csv").exists():
+            return None
+        if (path / "enrichment_info.txt").exists():
+            raise InputError(
+                f"{path} is an enrichment export, whose gaze is on a reference image and not in the scene camera. "
+                "Download the recordings as Timeseries Data + Scene Video instead."
+            )
+        try:
+            Table(file, GAZE_COLUMNS)
+        except InputError:
+            return file if (path / "world_timestamps.csv").exists() else None
+        return file
+
+    def _open(self) -> None:
+        path = only_video(self.folder)
         self._video = Video(path) if path else None
         self.has_video = self._video is not None
         self.camera = self._camera()
@@ -63,13 +77,9 @@ class CloudRecording(Recording):
         path = self.folder / "scene_camera.json"
         size_px = self._video.size_px if self._video else None
         if not path.exists():
-            return pupil_lens.assumed(size_px)
-        try:
+            return lenses.typical(size_px or lenses.NEON.size_px, lenses.NEON, lenses.INVISIBLE)
+        with reading(path):
             lens = json.loads(path.read_bytes())
             # Invisible exports use the second name.
             distortion = lens.get("distortion_coefficients") or lens["dist_coefs"]
-            return pupil_lens.calibrated(lens["camera_matrix"], distortion, size_px)
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-            raise InputError(
-                f"{path} is not a lens calibration ({error}). Export it again, or delete it to assume a lens."
-            ) from None
+            return lenses.from_matrix(lens["camera_matrix"], distortion, size_px)

@@ -7,16 +7,25 @@ from gazear.records.camera import Camera
 from gazear.records.camera_file import load_camera
 from gazear.records.events import Status
 from gazear.records.samples import Frame, GazeSample, Mark
-from gazear.sources.recording import Recording
-from gazear.sources.table import Table
+from gazear.sources.recordings.recording import Recording, reading
+from gazear.sources.recordings.table import Table
 from gazear.sources.video import Video, only_video
 
+ID_FILE = "recording_id.txt"
+"""Ties a recording to the sessions that were stored while it was made."""
 _SIZE_WITHOUT_VIDEO_PX = (1280, 720)
 
 
 class PlainRecording(Recording):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder, folder / "gaze.csv")
+    @staticmethod
+    def gaze_file(path: Path) -> Path | None:
+        return next(path.glob("gaze.csv"), None)
+
+    def _open(self) -> None:
+        folder = self.folder
+        if (folder / ID_FILE).exists():
+            with reading(folder / ID_FILE):
+                self.recording_id = (folder / ID_FILE).read_text("utf-8").strip()
         path = only_video(folder)
         self._video = Video(path) if path else None
         self.has_video = self._video is not None

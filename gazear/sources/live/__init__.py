@@ -1,0 +1,1 @@
+"""Trackers that deliver in real time."""

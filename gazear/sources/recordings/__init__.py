@@ -1,0 +1,1 @@
+"""Readers for each recording format, and the writer of the plain one."""
