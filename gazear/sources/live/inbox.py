@@ -11,7 +11,7 @@ from gazear.records.samples import Frame, GazeSample, Tick
 from gazear.sources.source import Item
 
 _IDLE_S = 0.05
-_FRAMES_BEHIND = 8
+_STALE_S = 0.2
 _MOST_PICTURES = 90
 _REPORT_EVERY_S = 10
 
@@ -27,7 +27,7 @@ class Inbox:
     """When the engine falls behind, frames are dropped and counted. Gaze never is."""
 
     def __init__(self) -> None:
-        self._items: deque[Item | Picture] = deque()
+        self._items: deque[tuple[Item | Picture, float]] = deque()
         self._arrived = threading.Condition()
         self._pictures = 0
         self._closed = False
@@ -43,7 +43,7 @@ class Inbox:
                     self.dropped_frames += 1
                     return
                 self._pictures += 1
-            self._items.append(item)
+            self._items.append((item, time.monotonic()))
             self._arrived.notify()
 
     def close(self) -> None:
@@ -61,9 +61,9 @@ class Inbox:
                 self._arrived.wait_for(lambda: self._items or self._closed, _IDLE_S)
                 if self._closed and not self._items:
                     break
-                item = self._items.popleft() if self._items else None
+                item, arrived_at = self._items.popleft() if self._items else (None, 0)
                 self._pictures -= isinstance(item, Picture)
-                wanted = self._pictures < _FRAMES_BEHIND
+                wanted = not self._pictures or time.monotonic() - arrived_at < _STALE_S
                 self.dropped_frames += isinstance(item, Picture) and not wanted
             if item is None:
                 yield newest and Tick(newest[0] + time.monotonic_ns() - newest[1])
