@@ -138,7 +138,7 @@ class Engine:
         view = self._see(step.frame, step.samples) if step.frame else None
         mapped, credited = self._mapper.map(step.samples, view, self._tracker.camera)
         if credited:
-            self._publish(self._dwell.revise())
+            self._publish(self._dwell.revise(step.samples[0].timestamp_ns if step.samples else step.timestamp_ns))
         for each in mapped:
             if labeller.waiting_ns:
                 self._resolve_presses(each.sample.timestamp_ns)

@@ -1,7 +1,7 @@
 """Turns mapped gaze into dwell sessions."""
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gazear.attention.fixations import FixationDetector
 from gazear.attention.history import History
@@ -78,7 +78,7 @@ class DwellTracker:
         self._check_silence(now_ns)
         return self._flush()
 
-    def revise(self) -> list[DwellEvent]:
+    def revise(self, now_ns: int) -> list[DwellEvent]:
         """Recent samples have gained hits: judge the undecided ones again."""
         look = self._look
         if look and look.id is not None:
@@ -87,7 +87,7 @@ class DwellTracker:
         else:
             self._look = None
         self._retake()
-        return self._flush()
+        return [replace(event, timestamp_ns=now_ns) for event in self._flush()]
 
     def close(self, reason: EndReason) -> list[DwellEvent]:
         # What follows an open session may itself hold one.
