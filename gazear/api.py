@@ -9,6 +9,7 @@ from gazear.records.catalog_file import load_catalog
 from gazear.records.content import Content
 from gazear.records.errors import GazearError, InputError, StoreError, TrainingError
 from gazear.records.events import (
+    Choice,
     DwellEnd,
     DwellEvent,
     DwellProgress,
@@ -21,30 +22,47 @@ from gazear.records.events import (
     Undo,
 )
 from gazear.records.samples import Frame, GazeSample, Mark, Tick
-from gazear.records.session import EndReason, Fixation, Mode, Session
+from gazear.records.session import Context, EndReason, Fixation, Mode, Session
 from gazear.records.settings import Settings
 from gazear.records.sighting import Box, Pose, Sighting
-from gazear.relevance.dwell_model import DwellModel
-from gazear.relevance.gp_model import GaussianProcess
+from gazear.relevance.choice.cart import CartModel
+from gazear.relevance.choice.model import ChoiceModel
+from gazear.relevance.choice.pair_features import PairGaze, pair_features
+from gazear.relevance.choice.pair_task import PairTask, picture_boxes
 from gazear.relevance.model_file import load_model, save_model
+from gazear.relevance.models.auto import AutoModel
+from gazear.relevance.models.dwell import DwellModel
+from gazear.relevance.models.paper import GaussianProcess, SupportVectorMachine
 from gazear.relevance.predictor import Predictor
 from gazear.relevance.training import Training, train
+from gazear.retrieval.collection import Collection, Item
+from gazear.retrieval.embedding import ImageModel
+from gazear.retrieval.feedback import Feedback
+from gazear.retrieval.full_text import SearchContent
+from gazear.retrieval.providers import FolderContent, HttpContent
 from gazear.sources.live.address import Address
 from gazear.sources.live.discovery import discover
 from gazear.sources.live.push import PushSource
 from gazear.sources.opening import open_source
 from gazear.sources.simulator import Exhibit, Gallery, Simulator, Viewpoint, Visitor
 from gazear.sources.source import Source
+from gazear.store.labelled import read_sessions, read_viewings
 from gazear.store.store import Store
 from gazear.vision.boxes import Detector
 
 __all__ = [
     "Address",
     "App",
+    "AutoModel",
     "Box",
     "Camera",
+    "CartModel",
     "Catalog",
+    "Choice",
+    "ChoiceModel",
+    "Collection",
     "Content",
+    "Context",
     "Detector",
     "DwellEnd",
     "DwellEvent",
@@ -54,24 +72,32 @@ __all__ = [
     "EndReason",
     "Event",
     "Exhibit",
+    "Feedback",
     "Fixation",
+    "FolderContent",
     "Frame",
     "Gallery",
     "GaussianProcess",
     "GazeSample",
     "GazearError",
+    "HttpContent",
+    "ImageModel",
     "InputError",
+    "Item",
     "Mark",
     "Marker",
     "Mode",
     "ModeChange",
     "Object",
+    "PairGaze",
+    "PairTask",
     "Pose",
     "Predictor",
     "Press",
     "Progress",
     "PushSource",
     "Relevant",
+    "SearchContent",
     "Session",
     "Settings",
     "Sighting",
@@ -80,6 +106,7 @@ __all__ = [
     "Status",
     "Store",
     "StoreError",
+    "SupportVectorMachine",
     "Tick",
     "Training",
     "TrainingError",
@@ -91,6 +118,10 @@ __all__ = [
     "load_catalog",
     "load_model",
     "open_source",
+    "pair_features",
+    "picture_boxes",
+    "read_sessions",
+    "read_viewings",
     "save_model",
     "train",
 ]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import gazear
-from gazear.app import mailbox
+from gazear.app import learner, mailbox
 from support import Moment, S, Stage, events_of, eventually, exhibit, rows, write_catalog
 
 FIRST, SECOND = exhibit("a", 1, (-300, 0, 1500)), exhibit("=b", 2, (350, 0, 1500))
@@ -246,3 +246,16 @@ def test_a_plain_with_block_in_a_coroutine_finishes_the_files(tmp_path):
         return app.running, len(rows(tmp_path / "sessions.csv")) == app.progress.sessions
 
     assert asyncio.run(main()) == (False, True)
+
+
+@pytest.mark.parametrize("in_process", [300, 0])
+def test_the_default_model_learns_from_each_press_unless_another_was_chosen(tmp_path, monkeypatch, in_process):
+    monkeypatch.setattr(learner, "_MOST_IN_PROCESS", in_process)
+    app = glances(600, write_catalog(tmp_path, WALL.catalog()), mode="manual")
+    with app:
+        eventually(lambda: app.progress.sessions > 4)
+        app.press(round(2.6 * S))
+        eventually(lambda: isinstance(app.model, gazear.AutoModel))
+        app.model = own = gazear.DwellModel(1, 0)
+        app.press(round(0.6 * S))
+    assert app.model is own and isinstance(app.store.latest_model(), gazear.AutoModel)

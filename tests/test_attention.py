@@ -104,7 +104,7 @@ def test_a_doubted_object_starts_no_session_until_it_is_confirmed():
 def test_history_adds_up_fades_and_resets():
     looks = gaze_script((2, A), (1, WALL), (1, A), (120, "gap"), (1, A), (1, WALL), (1, A))
     looks.insert(-130, lambda engine: engine.close(gazear.EndReason.NEW_WEARER))
-    earlier = [session.earlier_dwell_s for session in ended(play(looks))]
+    earlier = [session.context.earlier_dwell_s for session in ended(play(looks))]
     assert earlier == pytest.approx([0, 2, 1.5, 0], abs=0.05)
 
 

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parent.parent
 def test_label_train_and_retrieve(visit, tmp_path):
     catalog = shutil.copy(visit / "objects.yaml", tmp_path)
     cli("run", visit / "recording", "--objects", catalog, "--mode", "manual")
-    assert "3 pressed" in cli("train", tmp_path / "gazear.db", "--model", tmp_path / "m.json", "--kind", "gp").stdout
+    assert "3 relevant" in cli("train", tmp_path / "gazear.db", "--model", tmp_path / "m.json", "--kind", "gp").stdout
     shown = cli("run", visit / "recording", "--objects", catalog, "--model", tmp_path / "m.json", "--out", tmp_path)
     pressed = {row["object"] for row in rows(tmp_path / "sessions.csv") if row["label"] == "1"}
     assert pressed <= set(re.findall(r"relevant +(\w+)", shown.stdout)) and len(pressed) == 3
@@ -41,7 +41,7 @@ def test_the_demo_says_it_is_simulated_and_leaves_nothing(tmp_path):
         ("run recording --model objects.yaml", "no usable model"),
         ("run recording --store objects.yaml", "cannot use the store"),
         ("run recording --seconds 0", "above 0"),
-        ("train no.db", "no store at no.db"),
+        ("train no.db", "cannot read no.db"),
     ],
 )
 def test_bad_input_exits_with_2_and_changes_nothing(visit, arguments, message):
@@ -80,7 +80,13 @@ def test_importing_loads_no_heavy_library():
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("teach", "Trained.*\n.*generated"), ("async_events", "relevant"), ("own_detector", "colourful")],
+    [
+        ("teach", "Trained.*\n.*generated"),
+        ("async_events", "relevant"),
+        ("own_detector", "colourful"),
+        ("feedback_search", "informative"),
+        ("choice", "Preferred: orchard"),
+    ],
 )
 def test_examples(name, expected):
     assert re.search(expected, subprocess.check_output([sys.executable, ROOT / f"examples/{name}.py"], text=True))

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy import integrate, optimize, stats
 
 import gazear
-from gazear.relevance.kernel import kernel
-from gazear.relevance.laplace import fit_posterior
+from gazear.relevance.models.kernel import kernel
+from gazear.relevance.models.laplace import fit_posterior
 from gazear.relevance.series import session_series
 from support import MS, session
 
@@ -99,9 +99,55 @@ def test_the_gp_learns_and_survives_its_file(tmp_path, steps, pupil_mm):
     assert 0 < model.probability(replace(steady, fixations=())) < 1
 
 
-def test_auto_takes_the_gp_only_where_it_wins():
-    assert gazear.train(labelled()).kind == "gp"
-    assert gazear.train(labelled(by_time=True)).kind == "dwell"
+@pytest.mark.parametrize("kind", ["auto", "svm"])
+def test_other_kinds_learn_and_survive_their_files(tmp_path, kind):
+    model = gazear.train(labelled(90), kind).model
+    gazear.save_model(model, tmp_path / "model.json")
+    steady, restless = session(1.5, fixation_s=0.55), session(1.5, fixation_s=0.25)
+    assert model.probability(steady) > 0.7 and model.probability(restless) < 0.3
+    assert gazear.load_model(tmp_path / "model.json").probability(steady) == pytest.approx(model.probability(steady))
+
+
+def test_auto_says_what_drove_it():
+    assert gazear.train(labelled(90)).model.explain(session(1.5, fixation_s=0.55))[0][0] == "fixations"
+    name, shift = gazear.train(labelled(90, by_time=True)).model.explain(session(5))[0]
+    assert name == "time on the object" and shift > 0
+
+
+@given(seeds)
+def test_a_few_random_labels_leave_auto_in_the_priors_order(seed):
+    random = np.random.default_rng(seed)
+    looks = [
+        session(random.uniform(0.5, 6), index < 3, *random.uniform([0.15, 1, 3], [0.6, 5, 5])) for index in range(40)
+    ]
+    chances = gazear.train(looks[:10]).model.probabilities(looks)
+    assert stats.spearmanr(chances, [each.dwell_s for each in looks]).statistic > 0.95
+
+
+def test_auto_adapts_to_a_wearer():
+    eager = [replace(session(2, index % 5 > 0), wearer="eager") for index in range(40)]
+    choosy = [replace(session(2, index % 5 == 0), wearer="choosy") for index in range(40)]
+    model = gazear.train(eager + choosy).model
+    low, pooled, high = (model.probability(replace(session(2), wearer=name)) for name in ("choosy", "new", "eager"))
+    assert low + 0.08 < pooled < high - 0.08
+
+
+def test_an_unpressed_return_to_a_pressed_object_is_no_negative():
+    looks = [replace(each, object=gazear.Object(str(n))) for n, each in enumerate(labelled(by_time=True))]
+    returns = [session(5, False, start_ns=60_000 * MS, name=each.object.name) for each in looks if each.label]
+    assert gazear.train(looks + returns).model.probability(session(5)) == gazear.train(looks).model.probability(
+        session(5)
+    )
+
+
+def test_a_model_from_a_table_ignores_live_positions_and_pupils():
+    looks = [
+        replace(session(2, label, step_deg=300 if label else 40), physical_units=False) for label in [True, False] * 40
+    ]
+    for kind in ("auto", "gp"):
+        model = gazear.train(looks, kind).model
+        assert model.probability(looks[0]) > 0.7
+        assert model.probability(session(2, step_deg=300)) == model.probability(session(2, step_deg=1, pupil_mm=2))
 
 
 def test_the_dwell_model_moves_to_the_wearers_own_pace():

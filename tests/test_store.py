@@ -2,6 +2,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -22,9 +23,9 @@ def labels(store):
 
 
 def test_a_session_comes_back_whole_and_private(store):
-    saved = session(label=False, earlier_dwell_s=1.5, earlier_visits=0.7, probability=0.25)
+    saved = session(label=False, context=gazear.Context(1.5, 0.7, rivals_s=(2.0, 1.0)), probability=0.25)
     store.save_session(FIRST, saved)
-    assert store.sessions() == [saved]
+    assert store.sessions() == [replace(saved, wearer="wearer", viewing="recording")]
     assert store.path.stat().st_mode & 0o077 == 0
 
 

@@ -8,25 +8,30 @@ from platformdirs import user_cache_path
 
 from gazear.app.callbacks import check_callable
 from gazear.app.engine import Engine
+from gazear.app.learner import Learner
 from gazear.app.lifecycle import Lifecycle
 from gazear.app.memory import Memory
 from gazear.app.outputs import Outputs
 from gazear.app.run import Run
 from gazear.records.camera import Camera
 from gazear.records.camera_file import load_camera
-from gazear.records.catalog import Catalog
+from gazear.records.catalog import Catalog, Object
 from gazear.records.catalog_file import load_catalog
 from gazear.records.errors import GazearError, InputError
-from gazear.records.events import Press, Undo
+from gazear.records.events import Choice, Press, Undo
 from gazear.records.session import EndReason, Mode
 from gazear.records.settings import Settings
 from gazear.records.sighting import Sighting
-from gazear.records.units import whole_ns
-from gazear.relevance.dwell_model import DwellModel
-from gazear.relevance.model_file import load_model
+from gazear.records.units import to_ns, whole_ns
+from gazear.relevance.choice.cart import CartModel
+from gazear.relevance.choice.model import ChoiceModel
+from gazear.relevance.choice.viewing import Chooser
+from gazear.relevance.model_file import load_chooser, load_predictor
+from gazear.relevance.models.auto import AutoModel
+from gazear.relevance.models.dwell import DwellModel
 from gazear.relevance.predictor import Predictor
-from gazear.relevance.training import Training, train
-from gazear.retrieval.providers import Provider, catalog_content
+from gazear.relevance.training import Model, Training, train
+from gazear.retrieval.providers import FolderContent, Provider
 from gazear.retrieval.retriever import Retriever
 from gazear.sources.opening import open_source
 from gazear.sources.source import Source
@@ -68,7 +73,7 @@ class App(Lifecycle):
         model: str | Path | Predictor | None = None,
         store: str | Path | None = None,
         settings: Settings | None = None,
-        content: Provider = catalog_content,
+        content: Provider | None = None,
         detectors: Sequence[Detector] = (),
         camera: str | Path | Camera | None = None,
         scene: str | Path | None = None,
@@ -86,6 +91,7 @@ class App(Lifecycle):
         _check_type("settings", settings, Settings)
         for detector in detectors:
             _check_type("each detector", detector, Detector)
+        content = FolderContent() if content is None else content
         check_callable(content, "a content provider", "the object")
         self.source = (
             source if isinstance(source, Source) else open_source(source, scene=scene, scene_delay_s=scene_delay_s)
@@ -105,7 +111,10 @@ class App(Lifecycle):
         self._search = Search(self.catalog, user_cache_path("gazear") / "pictures")
         self._memory = Memory(store, self.catalog, self.source)
         self.mode = mode
-        self.model = model or (self.store.path.exists() and self.store.latest_model()) or DwellModel()
+        stored = self.store.latest_model() if model is None and self.store.path.exists() else None
+        self.model = model or stored or DwellModel()
+        self._keeps_learning = model is None and (stored is None or isinstance(stored, AutoModel))
+        self._comparison: tuple[tuple[Object, ...], Chooser, int | None] | None = None
 
     @property
     def store(self) -> Store:
@@ -142,11 +151,11 @@ class App(Lifecycle):
 
     @model.setter
     def model(self, model: str | Path | Predictor) -> None:
-        predictor = load_model(model) if isinstance(model, str | Path) else model
+        predictor = load_predictor(model) if isinstance(model, str | Path) else model
         if not isinstance(predictor, Predictor):
             raise InputError(f"a model is a file, or has a probability(session) method; {model!r} is neither.")
         with self._engine() as engine:
-            self._model = predictor
+            self._model, self._keeps_learning = predictor, False
             if engine:
                 engine.trigger.predictor = predictor
 
@@ -164,10 +173,43 @@ class App(Lifecycle):
 
     def train(self, kind: str = "auto") -> Training:
         """Learn from the store's labels, keep the model there and use it. On failure the old one stays."""
-        training = train(self.store.sessions() if self.store.path.exists() else [], kind)
-        self.store.save_model(training.model)
-        self.model = training.model
+        training = train(self.store.sessions(labelled=True) if self.store.path.exists() else [], kind)
+        with self._lock:
+            self.store.save_model(training.model)
+            self.model = training.model
+            self._keeps_learning = kind == "auto"
         return training
+
+    def compare(
+        self, objects: Sequence[str], *, seconds: float | None = None, model: str | Path | Chooser | None = None
+    ) -> None:
+        """From now, or from the run's start, follow which of these objects the wearer prefers.
+
+        `on_choice` hears of each change, and has the final word after `seconds` or at `decide()`.
+        """
+        names = [] if isinstance(objects, str) else list(dict.fromkeys(objects))
+        if len(names) < 2 or not (seconds is None or 0 < seconds < 1e9):
+            raise InputError("a comparison needs a list of at least two objects' names, and seconds above 0.")
+        self._interest((), names)
+        chooser = load_chooser(model) if isinstance(model, str | Path) else model or ChoiceModel()
+        if not isinstance(chooser, Chooser) or (isinstance(chooser, CartModel) and len(names) != 2):
+            raise InputError("a comparison needs a model of the kind 'choice', or 'cart' for two objects.")
+        candidates = tuple(self._search.objects.get(name) or Object(name) for name in names)
+        with self._engine() as engine:
+            comparison = candidates, chooser, None if seconds is None else to_ns(seconds)
+            self._comparison = None if engine else comparison
+            if engine:
+                engine.compare(*comparison)
+
+    def choice(self) -> Choice | None:
+        """How the comparison stands; None if there is none."""
+        with self._engine() as engine:
+            return engine.choice() if engine else None
+
+    def decide(self) -> Choice | None:
+        """End the comparison, because the wearer has made up their mind."""
+        with self._engine() as engine:
+            return engine.end_comparison(decided=True) if engine else None
 
     def new_wearer(self, name: str | None = None) -> None:
         """End any session, and forget the attention history and cooldowns."""
@@ -177,6 +219,15 @@ class App(Lifecycle):
                 self._run.flush()
             self._wearer = name
             self._memory.change_wearer(name)
+            if engine:
+                engine.set_wearer(self._memory.wearer)
+
+    def _adopt(self, model: Model) -> bool:
+        with self._lock:
+            if not self._keeps_learning:
+                return False
+            self.model, self._keeps_learning = model, True
+            return True
 
     @contextmanager
     def _engine(self) -> Iterator[Engine | None]:
@@ -203,11 +254,17 @@ class App(Lifecycle):
         elif not self.catalog.objects and not self._detectors:
             notes["no_objects"] = "There are no objects to look for. Name a catalog to get dwell sessions."
         tracker = Tracker(self._search, self.camera, self._detectors)
+        engine = Engine(tracker, self._model, self.settings, self._mode, has_video=source.has_video)
+        engine.set_wearer(self._memory.wearer)
+        if self._comparison:
+            engine.compare(*self._comparison)
+            self._comparison = None
         return Run(
             source=source,
-            engine=Engine(tracker, self._model, self.settings, self._mode, has_video=source.has_video),
+            engine=engine,
+            learner=Learner(self.store, lambda: self._keeps_learning, self._adopt),
             memory=self._memory,
-            retriever=Retriever(self._content, self.settings.content_timeout_s),
+            retriever=Retriever(self._content, self.settings.content_timeout_s, self.settings.content_cache_s),
             dispatcher=self._dispatcher,
             sinks=sinks,
             recorder=recorder,

@@ -41,6 +41,7 @@ class Callbacks:
         self.on_dwell_end = self.on("dwell_end")
         self.on_press = self.on("press")
         self.on_undo = self.on("undo")
+        self.on_choice = self.on("choice")
         self.on_mode = self.on("mode")
         self.on_status = self.on("status")
 

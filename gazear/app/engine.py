@@ -12,12 +12,15 @@ from gazear.app.sequencer import Sequencer, Step
 from gazear.attention.dwell import DwellTracker
 from gazear.attention.mapping import GazeMapper, MappedGaze
 from gazear.records.camera import Camera
-from gazear.records.events import DwellEvent, Event, ModeChange, Undo
+from gazear.records.catalog import Object
+from gazear.records.events import Choice, DwellEvent, Event, ModeChange, Undo
 from gazear.records.samples import Frame, GazeSample, Tick
 from gazear.records.session import EndReason, Mode, Session
 from gazear.records.settings import Settings
 from gazear.records.sighting import View
 from gazear.records.units import whole_ns
+from gazear.relevance.choice.comparison import Comparison
+from gazear.relevance.choice.viewing import Chooser
 from gazear.relevance.predictor import Predictor
 from gazear.relevance.trigger import Trigger
 from gazear.vision.tracker import Tracker
@@ -68,6 +71,7 @@ class Engine:
         self._latest: MappedGaze | None = None
         self._session: Session | None = None
         self._started = False
+        self.comparison: Comparison | None = None
 
     @property
     def now_ns(self) -> int:
@@ -106,6 +110,30 @@ class Engine:
             self._output.events.append(undo)
         return undo
 
+    def set_wearer(self, name: str) -> None:
+        self._dwell.wearer = name
+
+    def compare(self, candidates: tuple[Object, ...], model: Chooser, lasts_ns: int | None) -> None:
+        self.end_comparison(decided=False)
+        self.comparison = Comparison(candidates, model, self.now_ns if self._started else None, lasts_ns)
+
+    def end_comparison(self, *, decided: bool) -> Choice | None:
+        comparison, self.comparison = self.comparison, None
+        if comparison is None:
+            return None
+        if session := self._dwell.open_session:
+            comparison.follow(session, self._known_ns)
+        self._output.events.append(choice := comparison.choice(self._known_ns, final=True, decided=decided))
+        return choice
+
+    def choice(self) -> Choice | None:
+        return self.comparison.choice(self._known_ns) if self.comparison else None
+
+    @property
+    def _known_ns(self) -> int:
+        """How far the gaze has been worked through."""
+        return self._latest.sample.timestamp_ns if self._latest else self.now_ns
+
     def set_camera(self, camera: Camera) -> None:
         self._tracker.set_camera(camera)
 
@@ -121,6 +149,7 @@ class Engine:
         for step in self._sequencer.rest():
             self._step(step)
         self._publish(self._dwell.close(reason))
+        self.end_comparison(decided=False)
         self._output.events += self._labeller.resolve(math.inf)
         self._output.events += self._health.drops(self._sequencer, final=True)
         self._output.gaze += self._mapper.settled(math.inf)
@@ -142,10 +171,14 @@ class Engine:
         for each in mapped:
             if labeller.waiting_ns:
                 self._resolve_presses(each.sample.timestamp_ns)
+            if self.comparison and self.comparison.is_over(each.sample.timestamp_ns):
+                self.end_comparison(decided=False)
             if events := self._dwell.add(each):
                 self._publish(events)
             self._latest = each
         self._publish(self._dwell.advance(step.timestamp_ns))
+        if self.comparison and self.comparison.is_over(step.timestamp_ns):
+            self.end_comparison(decided=False)
         if labeller.waiting_ns and not mapped:
             self._resolve_presses(step.timestamp_ns)
         output.gaze += self._mapper.settled(step.timestamp_ns)
@@ -173,3 +206,5 @@ class Engine:
                 self._labeller.follow(event.session, manual=False)
             self._session = None if session.end_reason else event.session
             self._output.events += [event, consequence] if consequence else [event]
+            if self.comparison and (choice := self.comparison.follow(session, event.timestamp_ns)):
+                self._output.events.append(choice)

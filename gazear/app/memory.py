@@ -42,13 +42,20 @@ class Memory:
         self._stored_sessions: deque[int] = deque(maxlen=RECENT_SESSIONS)
         return recording
 
+    @property
+    def wearer(self) -> str:
+        return self._origin.wearer
+
     def change_wearer(self, wearer: str | None) -> None:
         self._origin = self._origin._replace(wearer=wearer or uuid.uuid4().hex)
 
-    def keep(self, event: Event, mode: Mode) -> None:
-        """What was begun in manual mode is finished in the store, whatever the mode is by then."""
+    def keep(self, event: Event, mode: Mode) -> bool:
+        """Returns whether the store gained or lost a press, or a pressed session came to its end.
+
+        What was begun in manual mode is finished in the store, whatever the mode is by then.
+        """
         if not isinstance(event, DwellEnd | Press | Undo):
-            return
+            return False
         stored = event.session is not None and event.session.id in self._stored_sessions
         if isinstance(event, DwellEnd) and (stored or self._writes(mode)):
             self.store.save_session(self._origin, event.session)
@@ -57,9 +64,10 @@ class Memory:
         elif isinstance(event, Undo) and (stored or event.press_ns in self._stored_presses):
             self.store.save_undo(self._origin, event)
         else:
-            return
+            return False
         if event.session and not stored:
             self._stored_sessions.append(event.session.id)
+        return event.session is not None and (not isinstance(event, DwellEnd) or bool(event.session.label))
 
     def expect_press(self, timestamp_ns: int, mode: Mode) -> None:
         if self._writes(mode):

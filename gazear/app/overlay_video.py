@@ -7,8 +7,8 @@ import av
 
 from gazear.app.engine import Output
 from gazear.app.overlay import draw
-from gazear.app.results import unused_path
 from gazear.records.errors import InputError
+from gazear.records.files import set_aside
 from gazear.records.units import MILLISECOND_NS
 
 _SUFFIXES = (".mp4", ".mkv", ".mov")
@@ -20,7 +20,7 @@ class OverlayVideo:
         if path.suffix.lower() not in _SUFFIXES or path.is_dir():
             raise InputError(f"{path} is not a video's name. End it in {' or '.join(_SUFFIXES)}.")
         path.parent.mkdir(parents=True, exist_ok=True)
-        self.set_aside = path.rename(unused_path(path)) if path.exists() else None
+        self.set_aside = set_aside(path)
         """Where an earlier file of that name was moved to."""
         path.touch()
         self._margin_deg = margin_deg

@@ -4,12 +4,12 @@ import csv
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import count
 from pathlib import Path
 
 from gazear.app.engine import Output
 from gazear.records.errors import InputError
 from gazear.records.events import DwellEnd, LabelEvent
+from gazear.records.files import as_text, unused_path
 from gazear.records.session import Session
 
 _FILES = ("gaze.csv", "sessions.csv", "events.jsonl")
@@ -24,17 +24,6 @@ _SESSION_COLUMNS = (
     "dwell_s",
     "session",
 )
-
-
-def as_text(name: str) -> str:
-    """A spreadsheet would run a name that begins like a formula."""
-    return f"'{name}" if name[:1] in "=+-@\t\r" else name
-
-
-def unused_path(path: Path) -> Path:
-    """The first of name-1, name-2 and so on that does not exist."""
-    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(1))
-    return next(each for each in numbered if not each.exists())
 
 
 class Results:

@@ -12,6 +12,7 @@ from typing import Protocol
 
 from gazear.app.dispatcher import HANDLING, Dispatcher
 from gazear.app.engine import Engine, Output
+from gazear.app.learner import Learner
 from gazear.app.memory import Memory
 from gazear.records.camera import Camera
 from gazear.records.errors import GazearError, InputError
@@ -57,6 +58,7 @@ class Run:
     memory: Memory
     retriever: Retriever
     dispatcher: Dispatcher
+    learner: Learner
     sinks: Sequence[Sink]
     recorder: PlainWriter | None
     notes: dict[str, str]
@@ -69,6 +71,8 @@ class Run:
     lock: threading.Lock = field(default_factory=threading.Lock)
     closed: bool = False
     _presses: dict[int, Future[Press]] = field(default_factory=dict)
+    _relabelled: bool = False
+    _learning: bool = False
     _outbox: deque[Event] = field(default_factory=deque)
 
     @property
@@ -121,6 +125,12 @@ class Run:
 
     def deliver(self) -> None:
         """Outside the lock, since a replay waits here for handlers that may want it."""
+        if self._relabelled:
+            self._relabelled, self._learning = False, True
+            self.learner.request()
+            # A replay must not depend on how long learning takes.
+            if self._replaying:
+                self.learner.wait()
         while self._outbox:
             if news := self.dispatcher.send(self._outbox.popleft(), patient=self._replaying and not self._presses):
                 with self.lock:
@@ -186,7 +196,7 @@ class Run:
     def _emit(self, output: Output) -> None:
         progress = self.progress
         for event in output.events:
-            self.memory.keep(event, self.engine.mode)
+            self._relabelled |= self.memory.keep(event, self.engine.mode)
             self._outbox.append(event)
             progress.sessions += isinstance(event, DwellEnd)
             progress.relevant += isinstance(event, Relevant)
@@ -217,3 +227,7 @@ class Run:
             for future in self._presses.values():
                 future.set_exception(GazearError("the run failed before this press was stored."))
             self.deliver()
+        if self._learning:
+            # The sessions since the last press are labels too.
+            self.learner.request()
+            self.learner.wait()

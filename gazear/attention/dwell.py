@@ -8,7 +8,7 @@ from gazear.attention.history import History
 from gazear.attention.hits import Hit
 from gazear.attention.mapping import CREDIT_NS, MappedGaze
 from gazear.records.events import DwellEnd, DwellEvent, DwellProgress, DwellStart
-from gazear.records.session import EndReason, Fixation, Session
+from gazear.records.session import Context, EndReason, Fixation, Session
 from gazear.records.settings import Settings
 from gazear.records.units import MILLISECOND_NS, to_ns
 
@@ -32,7 +32,7 @@ class _Look:
     unbroken: bool = True
     """Whether the latest sample was on it."""
     id: int | None = None
-    earlier: tuple[float, float] = (0, 0)
+    context: Context = field(default_factory=Context)
     fixations: list[Fixation] = field(default_factory=list)
     progress_ns: int = 0
 
@@ -41,7 +41,7 @@ class DwellTracker:
     """At most one session is open. Each method returns the events that it causes."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self.wearer = settings, ""
         self._min_dwell_ns, self._glance_ns = to_ns(settings.min_dwell_s), to_ns(settings.glance_s)
         self._blink_ns, self._lost_ns = to_ns(settings.blink_s), to_ns(settings.object_lost_s)
         self._progress_ns = to_ns(settings.progress_interval_s)
@@ -143,7 +143,7 @@ class DwellTracker:
             if look.dwell_ns < self._min_dwell_ns or hit.sighting.doubted:
                 return
             self._sessions += 1
-            look.id, look.earlier = self._sessions, self._history.recall(hit.name, look.start_ns)
+            look.id, look.context = self._sessions, self._history.context(hit.name, look.start_ns)
             look.fixations = [each for each in self._fixations if each.end_ns > look.start_ns]
             look.progress_ns = self._now_ns + self._progress_ns
             self._emit(DwellStart, look)
@@ -195,7 +195,9 @@ class DwellTracker:
             fixations[0] = fixations[0]._replace(start_ns=max(fixations[0].start_ns, start_ns))
             fixations[-1] = fixations[-1]._replace(end_ns=min(fixations[-1].end_ns, end_ns))
         item = look.hit.sighting.object
-        return Session(look.id, item, start_ns, end_ns, look.dwell_ns, tuple(fixations), *look.earlier, reason)
+        return Session(
+            look.id, item, start_ns, end_ns, look.dwell_ns, tuple(fixations), look.context, reason, wearer=self.wearer
+        )
 
     def _flush(self) -> list[DwellEvent]:
         events, self._events = self._events, []

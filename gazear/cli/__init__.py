@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from gazear.cli import demo, devices, emulate, run, train
+from gazear.cli import demo, devices, emulate, evaluate, predict, run, train
 from gazear.records.errors import GazearError
 
 cli = typer.Typer(
@@ -15,7 +15,16 @@ cli = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, run.run, train.train, devices.devices, emulate.emulate):
+for command in (
+    demo.demo,
+    run.run,
+    train.train,
+    evaluate.evaluate,
+    predict.predict,
+    predict.choose,
+    devices.devices,
+    emulate.emulate,
+):
     cli.command()(command)
 
 

@@ -25,7 +25,7 @@ def demo(seed: Annotated[int, Option(min=0, help="Another gallery and other visi
     if app.progress.stopped:
         return
     report.say("\n2. Training.", "bold")
-    report.say(str(app.train("gp")))
+    report.say(str(app.train()))
 
     visiting = Simulator(gallery, Visitor(seed=2 * seed + 1), seconds=_AUTOMATIC_S)
     app = App(visiting, model=app.model, speed=3 if sys.stdout.isatty() else None)

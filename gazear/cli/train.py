@@ -1,25 +1,49 @@
 """gazear train"""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from gazear.records.errors import InputError
+
 
 def train(
-    data: Annotated[Path, Argument(help="A store with sessions labelled in manual mode.")],
-    model: Annotated[Path | None, Option(help="The model file to write; without it, the store keeps it.")] = None,
-    kind: Annotated[str, Option(help="auto, gp or dwell.")] = "auto",
+    data: Annotated[Path, Argument(help="A store or a fixation table, with labels.")],
+    model: Annotated[Path | None, Option(help="The model file to write; without it, a store keeps the model.")] = None,
+    kind: Annotated[str, Option(help="auto, gp, svm or dwell for relevance; choice or cart for preference.")] = "auto",
+    subset: Annotated[str, Option(help="For cart: alpha, beta, gamma, delta or means.")] = "alpha",
+    at_ms: Annotated[float | None, Option(min=0, help="For cart: learn from this much of each trial.")] = None,
 ) -> None:
-    """Learn a relevance model from labelled sessions."""
+    """Learn a model from labelled gaze."""
     from gazear.relevance import training
+    from gazear.relevance.choice.cart import CartModel
+    from gazear.relevance.choice.model import ChoiceModel
     from gazear.relevance.model_file import save_model
+    from gazear.relevance.model_schema import AnyModel
+    from gazear.store.labelled import is_store, read_sessions, read_viewings
     from gazear.store.store import Store
 
-    store = Store(data)
-    result = training.train(store.sessions(), kind.lower())
-    if model:
-        save_model(result.model, model)
+    kind = kind.lower()
+    if kind not in (kinds := [*training.FITTERS, "choice", "cart"]):
+        raise InputError(f"unknown kind of model '{kind}'. Choose from {', '.join(kinds)}.")
+    if model is None and not (is_store(data) and kind in training.FITTERS):
+        raise InputError("name the file to write with --model.")
+    trained: AnyModel
+    if kind in training.FITTERS:
+        result = training.train(read_sessions(data), kind)
+        trained, message = result.model, str(result)
+        if model is None:
+            Store(data).save_model(result.model)
     else:
-        store.save_model(result.model)
-    print(f"{result} It is saved in {model or data}.")
+        viewings = read_viewings(data)
+        message = f"Trained the '{kind}' model on {len(viewings):,} trials."
+        if kind == "choice":
+            trained = ChoiceModel.fit(viewings)
+        else:
+            trained = CartModel.fit(viewings, subset.lower(), math.inf if at_ms is None else at_ms)
+            print(trained.rules())
+    if model:
+        save_model(trained, model)
+    print(f"{message} It is saved in {model or data}.")

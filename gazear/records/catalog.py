@@ -44,6 +44,7 @@ class Object:
     """A frontal picture cropped to the object: a file, or a BGR array."""
     content: Path | str | None = None
     """A file or folder to deliver with `relevant`, or the text itself."""
+    tags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

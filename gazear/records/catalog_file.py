@@ -28,6 +28,7 @@ class _Object(Section):
     markers: list[_Marker] = Field(default_factory=list)
     image: str | None = None
     content: str | None = None
+    tags: list[str] = Field(default_factory=list)
 
 
 class _Catalog(Section):
@@ -102,4 +103,4 @@ def _object(file: YamlFile, index: int, entry: _Object) -> Object:
     if image and not cv2.haveImageReader(str(image)):
         file.fail(("objects", index, "image"), f"{image} is not a picture. Save it as JPEG or PNG")
     markers = tuple(Marker(**marker.model_dump()) for marker in entry.markers)
-    return Object(entry.name, entry.size_mm, markers, image, existing("content", entry.content))
+    return Object(entry.name, entry.size_mm, markers, image, existing("content", entry.content), tuple(entry.tags))

@@ -1,5 +1,6 @@
 """What handlers receive. `timestamp_ns` is the capture time of the data that decided the event."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -87,9 +88,14 @@ class Relevant(DwellEvent):
     type = "relevant"
     content: Any = None
     """A `Content` from the catalog, or whatever the app's own provider returned; None if there is none."""
+    reasons: tuple[tuple[str, float], ...] = ()
+    """What drove the probability, as shifts of the log odds, if the model can say."""
 
     def _details(self) -> dict[str, Any]:
-        return DwellEvent._details(self) | {"content": None if self.content is None else str(self.content)}
+        return DwellEvent._details(self) | {
+            "content": None if self.content is None else str(self.content),
+            "reasons": {name: round(shift, 3) for name, shift in self.reasons},
+        }
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +126,28 @@ class Undo(LabelEvent):
 
 
 @dataclass(frozen=True, slots=True)
+class Choice(Event):
+    """Which of the objects being compared the wearer prefers."""
+
+    type = "choice"
+    preferred: Object | None
+    """None until one of them has been looked at."""
+    probabilities: Mapping[str, float]
+    final: bool
+
+    @property
+    def object(self) -> Object | None:
+        return self.preferred
+
+    @property
+    def confidence(self) -> float:
+        return max(self.probabilities.values())
+
+    def _details(self) -> dict[str, Any]:
+        return {"confidence": self.confidence, "probabilities": dict(self.probabilities), "final": self.final}
+
+
+@dataclass(frozen=True, slots=True)
 class ModeChange(Event):
     type = "mode"
     mode: Mode
@@ -142,5 +170,5 @@ class Status(Event):
 
 
 EVENT_TYPES: dict[str, type[Event]] = {
-    kind.type: kind for kind in (DwellStart, DwellProgress, Relevant, DwellEnd, Press, Undo, ModeChange, Status)
+    kind.type: kind for kind in (DwellStart, DwellProgress, Relevant, DwellEnd, Press, Undo, Choice, ModeChange, Status)
 }

@@ -37,6 +37,8 @@ class Settings:
     """Time after `relevant` in which the same object does not fire again."""
     content_timeout_s: float = 0.5
     """How long `relevant` waits for its content before it fires without."""
+    content_cache_s: float = 60.0
+    """How long an object's content is used again before it is fetched anew."""
 
     def __post_init__(self) -> None:
         for name in (field.name for field in fields(self)):

@@ -81,6 +81,8 @@ class YamlFile:
             self.fail(place, f"unknown key '{key}'. {_suggest(key, model)}")
         if error["type"] == "missing" and place[-1] == key:
             self.fail(place, f"'{key}' is missing. Add it")
+        if error["type"] == "list_type":
+            self.fail(place, f"'{key}' needs a list. Put it in brackets, or each entry on a line that starts with '- '")
         if error["type"] in ("missing", "tuple_type", "too_long"):
             self.fail(place, f"'{key}' needs a list of the right length in brackets, such as [210, 297]")
         problem = "expected lines of `key: value`" if error["type"] == "model_type" else error["msg"].lower()

@@ -3,21 +3,19 @@
 import json
 import tempfile
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal
 
-import numpy as np
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from gazear.records.errors import InputError
-from gazear.relevance.dwell_model import DwellModel
-from gazear.relevance.gp_model import MAX_SESSIONS, GaussianProcess
-from gazear.relevance.series import FEATURES, LONGEST_S
+from gazear.relevance.choice.cart import CartModel
+from gazear.relevance.choice.model import ChoiceModel
+from gazear.relevance.model_schema import AnyModel, Body, body_of
 from gazear.relevance.training import Model
 
 VERSION = 1
 MAX_BYTES = 64 * 2**20
-_Number = Annotated[float, Field(ge=-1e12, le=1e12)]
-_Vector = Annotated[list[_Number], Field(min_length=FEATURES, max_length=FEATURES)]
+_BODY: TypeAdapter[Body] = TypeAdapter(Body)
 
 
 class _Header(BaseModel):
@@ -25,63 +23,25 @@ class _Header(BaseModel):
     version: int
 
 
-class _Dwell(BaseModel):
-    kind: Literal["dwell"] = "dwell"
-    slope: _Number
-    intercept: _Number
+def model_to_json(model: AnyModel) -> str:
+    return json.dumps({"format": "gazear-model", "version": VERSION, **body_of(model).model_dump()})
 
 
-class _GaussianProcess(BaseModel):
-    kind: Literal["gp"] = "gp"
-    steps: Annotated[int, Field(ge=1, le=1024)] | None
-    mean: _Vector
-    scale: _Vector
-    labels: Annotated[list[bool], Field(min_length=1, max_length=MAX_SESSIONS)]
-    series: list[Annotated[list[_Vector], Field(min_length=1, max_length=LONGEST_S)]]
-
-    @model_validator(mode="after")
-    def _one_label_each(self) -> Self:
-        if len(self.labels) != len(self.series):
-            raise ValueError("labels and series differ in number")
-        return self
-
-
-_BODY: TypeAdapter[_Dwell | _GaussianProcess] = TypeAdapter(
-    Annotated[_Dwell | _GaussianProcess, Field(discriminator="kind")]
-)
-
-
-def model_to_json(model: Model) -> str:
-    body: BaseModel
-    if isinstance(model, DwellModel):
-        body = _Dwell(slope=model.slope, intercept=model.intercept)
-    else:
-        body = _GaussianProcess(
-            steps=model.steps,
-            mean=model.mean.tolist(),
-            scale=model.scale.tolist(),
-            labels=list(model.labels),
-            series=[each.tolist() for each in model.series],
-        )
-    return json.dumps({"format": "gazear-model", "version": VERSION, **body.model_dump()})
-
-
-def model_from_json(text: str | bytes, origin: Path) -> Model:
+def model_from_json(text: str | bytes, origin: Path) -> AnyModel:
     try:
-        if (version := _Header.model_validate_json(text).version) > VERSION:
-            raise InputError(f"{origin} holds a model of format {version}, from a newer gazear. Upgrade gazear.")
-        body = _BODY.validate_json(text)
-    except ValidationError as failure:
-        error = failure.errors()[0]
-        detail = f"{'.'.join(map(str, error['loc']))}: {error['msg']}".removeprefix(": ")
+        if (version := _Header.model_validate_json(text).version) <= VERSION:
+            return _BODY.validate_json(text).build()
+    except ValueError as failure:
+        detail = str(failure)
+        if isinstance(failure, ValidationError):
+            detail = f"{'.'.join(map(str, failure.errors()[0]['loc']))}: {failure.errors()[0]['msg']}".removeprefix(
+                ": "
+            )
         raise InputError(f"{origin} holds no usable model ({detail}). Make one with `gazear train`.") from None
-    if isinstance(body, _Dwell):
-        return DwellModel(body.slope, body.intercept)
-    series = [np.array(each) for each in body.series]
-    return GaussianProcess(series, body.labels, np.array(body.mean), np.array(body.scale), body.steps)
+    raise InputError(f"{origin} holds a model of format {version}, from a newer gazear. Upgrade gazear.")
 
 
-def load_model(path: str | Path) -> Model:
+def load_model(path: str | Path) -> AnyModel:
     path = Path(path)
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -91,7 +51,23 @@ def load_model(path: str | Path) -> Model:
         raise InputError(f"cannot read the model {path}: {error.strerror}. Check the path.") from None
 
 
-def save_model(model: Model, path: str | Path) -> None:
+def as_predictor(model: AnyModel, origin: str | Path) -> Model:
+    if isinstance(model, ChoiceModel | CartModel):
+        raise InputError(f"{origin} is a model of choice, not of relevance. Train one with --kind auto.")
+    return model
+
+
+def load_predictor(path: str | Path) -> Model:
+    return as_predictor(load_model(path), path)
+
+
+def load_chooser(path: str | Path) -> ChoiceModel | CartModel:
+    if not isinstance(model := load_model(path), ChoiceModel | CartModel):
+        raise InputError(f"{path} is a model of relevance, not of choice. Train one with --kind choice or cart.")
+    return model
+
+
+def save_model(model: AnyModel, path: str | Path) -> None:
     """Replaces an earlier model in one step, and no other kind of file."""
     path = Path(path)
     try:

@@ -2,7 +2,9 @@
 Interfaces" (ICMI 2012): a session as a series of vectors."""
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,37 +13,33 @@ from gazear.records.units import SECOND_NS, Array
 
 FEATURES = 6
 LONGEST_S = 120
-_WINDOW_S = 3
+_WINDOW_NS = 3 * SECOND_NS
 
 
-def session_series(session: Session) -> Array:
-    """One row for each second begun, describing the 3 s before its end as far as they are in the session.
+def moments(values: Sequence[float]) -> tuple[float, float]:
+    """The mean and standard deviation; NaN if there is nothing to average."""
+    if not values:
+        return math.nan, math.nan
+    mean = sum(values) / len(values)
+    return mean, math.sqrt(sum([(value - mean) ** 2 for value in values]) / len(values))
 
-    The columns are the mean and standard deviation of saccade length (°), fixation duration (s) and
-    pupil area (mm²), with NaN where there is nothing to average. Only the last `LONGEST_S` seconds
-    count, so that scoring an hour-long stare costs no more than a short one.
-    """
-    seconds = max(math.ceil(session.duration_s), 1)
-    ends_s = np.minimum(np.arange(max(seconds - LONGEST_S, 0), seconds) + 1, session.duration_s)[:, None]
-    from_ns = session.start_ns + round((ends_s[0, 0] - _WINDOW_S) * SECOND_NS)
-    fixations = session.fixations[bisect_right(session.fixations, from_ns, key=lambda each: each.end_ns) :]
-    rows = [
-        (start - session.start_ns, end - session.start_ns, x, y, pupil or math.nan)
-        for start, end, x, y, pupil in fixations
-    ]
-    start_ns, end_ns, x_deg, y_deg, pupil_mm = np.array(rows, float).reshape(-1, 5).T
-    start_s, end_s = start_ns / SECOND_NS, end_ns / SECOND_NS
-    within = (start_s < ends_s) & (end_s > ends_s - _WINDOW_S)
-    return np.column_stack(
-        [
-            *_moments(np.hypot(np.diff(x_deg), np.diff(y_deg)), within[:, :-1] & within[:, 1:]),
-            *_moments(np.minimum(end_s, ends_s) - start_s, within),
-            *_moments(np.pi / 4 * pupil_mm**2, within & (pupil_mm > 0)),
-        ]
+
+def window_vector(session: Session, end_ns: int) -> tuple[float, ...]:
+    """The moments of saccade length, fixation duration and pupil area over the 3 s before, within the session."""
+    first = bisect_right(session.fixations, end_ns - _WINDOW_NS, key=lambda each: each.end_ns)
+    within = session.fixations[first : bisect_left(session.fixations, end_ns, key=lambda each: each.start_ns)]
+    return (
+        *moments([math.hypot(b.x_deg - a.x_deg, b.y_deg - a.y_deg) for a, b in pairwise(within)]),
+        *moments([(min(each.end_ns, end_ns) - each.start_ns) / SECOND_NS for each in within]),
+        *moments([math.pi / 4 * each.pupil_mm**2 for each in within if each.pupil_mm]),
     )
 
 
-def _moments(values: Array, counted: Array) -> tuple[Array, Array]:
-    count = np.where(counted.any(1), counted.sum(1), np.nan)
-    mean = np.where(counted, values, 0).sum(1) / count
-    return mean, np.sqrt((np.where(counted, values - mean[:, None], 0) ** 2).sum(1) / count)
+def window_ends_ns(session: Session) -> list[int]:
+    """One for each second begun. Only the last `LONGEST_S` count, so that an hour-long stare costs no more."""
+    seconds = max(math.ceil(session.duration_s), 1)
+    return [min(session.start_ns + (n + 1) * SECOND_NS, session.end_ns) for n in range(seconds)[-LONGEST_S:]]
+
+
+def session_series(session: Session) -> Array:
+    return np.array([window_vector(session, end_ns) for end_ns in window_ends_ns(session)])

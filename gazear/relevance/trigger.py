@@ -5,7 +5,7 @@ from dataclasses import replace
 from gazear.records.events import DwellEvent, Event, Relevant, Status
 from gazear.records.settings import Settings
 from gazear.records.units import to_ns
-from gazear.relevance.predictor import Predictor
+from gazear.relevance.predictor import Predictor, reasons
 
 
 class Trigger:
@@ -24,6 +24,11 @@ class Trigger:
             probability = float(self.predictor.probability(session))
             if not 0 <= probability <= 1:
                 raise ValueError(f"{probability} is not a probability")
+            why = (
+                reasons(self.predictor, session)
+                if probability >= self._settings.threshold and session.id != self._fired_session
+                else ()
+            )
         except Exception as error:
             reported, self._failed = self._failed is self.predictor, self.predictor
             message = f"The model raised {error!r}, so this session has no score. Fix or replace the model."
@@ -40,7 +45,7 @@ class Trigger:
         self._fired_session = session.id
         self._cooling_until_ns = {name: end for name, end in self._cooling_until_ns.items() if end > now_ns}
         self._cooling_until_ns[session.object.name] = now_ns + to_ns(self._settings.cooldown_s)
-        return event, Relevant(now_ns, event.session, event.uv, event.sighting)
+        return event, Relevant(now_ns, event.session, event.uv, event.sighting, reasons=why)
 
     def end_cooldown(self, name: str | None = None) -> None:
         """Of one object, or of all."""

@@ -13,23 +13,34 @@ from gazear.records.events import DwellEvent, Event, Relevant, Status
 from gazear.retrieval.providers import Provider
 
 _MOST_FETCHES = 32
+_MOST_CACHED = 256
 
 
 class Retriever:
-    def __init__(self, provider: Provider, timeout_s: float) -> None:
-        self._provider, self._timeout_s = provider, timeout_s
+    def __init__(self, provider: Provider, timeout_s: float, cache_s: float) -> None:
+        self._provider, self._timeout_s, self._cache_s = provider, timeout_s, cache_s
+        self._fresh_until: dict[str, float] = {}
         self._fetches: dict[str, Future[Any]] = {}
         self._fetched_session: int | None = None
         self._deadline = 0.0
         self.waiting: Relevant | None = None
 
     def prefetch(self, event: DwellEvent) -> None:
-        """Start fetching once per session, unless an earlier fetch for the object is still under way."""
+        """Start fetching once per session, unless an earlier fetch for the object is fresh or still under way."""
         if event.session.id == self._fetched_session:
             return
         self._fetched_session = event.session.id
-        self._fetches = {name: fetch for name, fetch in self._fetches.items() if not fetch.done()}
-        if event.object.name not in self._fetches and len(self._fetches) < _MOST_FETCHES:
+        now, under_way = time.monotonic(), [name for name, fetch in self._fetches.items() if not fetch.done()]
+        self._fresh_until = {
+            name: until for name, until in list(self._fresh_until.items())[-_MOST_CACHED:] if until > now
+        }
+        self._fetches = {
+            name: fetch
+            for name, fetch in self._fetches.items()
+            if name in under_way or (name in self._fresh_until and not fetch.exception())
+        }
+        if event.object.name not in self._fetches and len(under_way) < _MOST_FETCHES:
+            self._fresh_until[event.object.name] = now + self._cache_s
             fetch = self._fetches[event.object.name] = Future()
             # Not a pool: its threads are joined at exit, so a provider that hangs would hang the program.
             threading.Thread(target=self._fetch, args=(event.object, fetch), daemon=True).start()

@@ -21,8 +21,7 @@ _MIGRATIONS = (
         start_ns INTEGER NOT NULL,
         end_ns INTEGER NOT NULL,
         dwell_ns INTEGER NOT NULL,
-        earlier_dwell_s REAL NOT NULL,
-        earlier_visits REAL NOT NULL,
+        context TEXT NOT NULL,
         end_reason TEXT,
         manual INTEGER NOT NULL,
         probability REAL
@@ -48,7 +47,12 @@ _MIGRATIONS = (
     CREATE VIEW labels (session, label) AS
         SELECT id, CASE WHEN EXISTS (SELECT 1 FROM presses WHERE session = id) THEN 1 WHEN manual THEN 0 END
         FROM sessions;
-    CREATE TABLE models (id INTEGER PRIMARY KEY, created_ns INTEGER NOT NULL, json TEXT NOT NULL)
+    CREATE TABLE models (
+        id INTEGER PRIMARY KEY,
+        created_ns INTEGER NOT NULL,
+        provisional INTEGER NOT NULL,
+        json TEXT NOT NULL
+    )
     """,
 )
 VERSION = len(_MIGRATIONS)

@@ -1,16 +1,22 @@
 """Reading and writing sessions, presses and models."""
 
+import json
 import sqlite3
 import time
+from collections.abc import Callable, Iterable
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from gazear.records.catalog import Object
 from gazear.records.events import Press, Undo
-from gazear.records.session import EndReason, Fixation, Session
-from gazear.relevance.model_file import model_from_json, model_to_json
+from gazear.records.session import Context, EndReason, Fixation, Session
+from gazear.relevance.model_file import as_predictor, model_from_json, model_to_json
 from gazear.relevance.training import Model
 from gazear.store.database import transaction
+
+T = TypeVar("T")
 
 
 class Origin(NamedTuple):
@@ -32,32 +38,19 @@ class Store:
         with transaction(self.path, write=True) as connection:
             connection.execute("UPDATE models SET id = id WHERE 0")
 
-    def sessions(self) -> list[Session]:
-        """All of them, oldest first, with their fixations and labels."""
+    def sessions(self, *, labelled: bool = False) -> list[Session]:
+        """Oldest first, with their fixations, presses and labels."""
+        wanted = f"FROM sessions JOIN labels ON session = id WHERE label IS NOT NULL OR {not labelled}"
         with transaction(self.path, write=False) as connection:
-            fixations: dict[int, list[Fixation]] = {}
-            for number, *fixation in connection.execute("SELECT * FROM fixations ORDER BY session, start_ns"):
-                fixations.setdefault(number, []).append(Fixation(*fixation))
-            rows = connection.execute(
-                "SELECT id, object, start_ns, end_ns, dwell_ns, earlier_dwell_s, earlier_visits, end_reason, "
-                "label, probability FROM sessions JOIN labels ON session = id ORDER BY id"
-            )
-            return [
-                Session(
-                    number,
-                    Object(name),
-                    start_ns,
-                    end_ns,
-                    dwell_ns,
-                    tuple(fixations.pop(number, ())),
-                    earlier_s,
-                    visits,
-                    reason and EndReason(reason),
-                    None if label is None else bool(label),
-                    probability,
-                )
-                for number, name, start_ns, end_ns, dwell_ns, earlier_s, visits, reason, label, probability in rows
-            ]
+            rows = connection.execute(f"SELECT sessions.*, label {wanted} ORDER BY id").fetchall()
+            of_wanted = f"WHERE session IN (SELECT id {wanted}) ORDER BY session"
+            fixations = _by_session(connection.execute(f"SELECT * FROM fixations {of_wanted}, start_ns"), Fixation)
+            presses = _by_session(connection.execute(f"SELECT session, press_ns FROM presses {of_wanted}"), int)
+        return [_session(row, fixations.pop(row[0], ()), presses.pop(row[0], ())) for row in rows]
+
+    def count_labelled(self) -> int:
+        with transaction(self.path, write=False) as connection:
+            return int(connection.execute("SELECT count(label) FROM labels").fetchone()[0])
 
     def save_session(self, origin: Origin, session: Session) -> None:
         with transaction(self.path, write=True) as connection:
@@ -83,11 +76,39 @@ class Store:
     def latest_model(self) -> Model | None:
         with transaction(self.path, write=False) as connection:
             row = connection.execute("SELECT json FROM models ORDER BY id DESC LIMIT 1").fetchone()
-        return model_from_json(row[0], self.path) if row else None
+        return as_predictor(model_from_json(row[0], self.path), self.path) if row else None
 
-    def save_model(self, model: Model) -> None:
+    def save_model(self, model: Model, *, provisional: bool = False) -> None:
+        """A provisional model is kept only until the next one."""
         with transaction(self.path, write=True) as connection:
-            connection.execute("INSERT INTO models VALUES (NULL, ?, ?)", (time.time_ns(), model_to_json(model)))
+            connection.execute("DELETE FROM models WHERE provisional")
+            connection.execute(
+                "INSERT INTO models VALUES (NULL, ?, ?, ?)", (time.time_ns(), provisional, model_to_json(model))
+            )
+
+
+def _by_session(rows: Iterable[tuple[Any, ...]], make: Callable[..., T]) -> dict[int, tuple[T, ...]]:
+    return {number: tuple([make(*row[1:]) for row in own]) for number, own in groupby(rows, itemgetter(0))}
+
+
+def _session(row: tuple[Any, ...], fixations: tuple[Fixation, ...], presses_ns: tuple[int, ...]) -> Session:
+    number, recording, wearer, name, start_ns, end_ns, dwell_ns, context, reason, _, probability, label = row
+    known = json.loads(context)
+    return Session(
+        id=number,
+        object=Object(name),
+        start_ns=start_ns,
+        end_ns=end_ns,
+        dwell_ns=dwell_ns,
+        fixations=fixations,
+        context=Context(**known | {"rivals_s": tuple(known["rivals_s"])}),
+        end_reason=reason and EndReason(reason),
+        label=None if label is None else bool(label),
+        probability=probability,
+        wearer=wearer,
+        viewing=recording,
+        presses_ns=presses_ns,
+    )
 
 
 def _save(connection: sqlite3.Connection, origin: Origin, session: Session) -> int:
@@ -120,8 +141,7 @@ def _save(connection: sqlite3.Connection, origin: Origin, session: Session) -> i
         session.start_ns,
         session.end_ns,
         session.dwell_ns,
-        session.earlier_dwell_s,
-        session.earlier_visits,
+        json.dumps(session.context._asdict(), separators=(",", ":")),
         session.end_reason,
         manual,
         session.probability,

@@ -1,8 +1,10 @@
 """Streams a CSV file as people and spreadsheets save it, with errors that give line and column."""
 
 import csv
+import gzip
 import math
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -34,6 +36,7 @@ class Table:
                 self._header_line = number
                 for self._separator in ",;\t|":
                     cells = next(csv.reader([text], delimiter=self._separator, skipinitialspace=True), [])
+                    self.titles = cells
                     self.header = [_plain(cell) for cell in cells]
                     if set(wanted[: len(required)]) <= set(self.header) and self._splits(text):
                         self._columns = [self._column(name) for name in wanted]
@@ -58,6 +61,7 @@ class Table:
                             continue  # The last row of a file that was cut off as it was written.
                         cells += [""] * (width - len(cells))
                     cells.append("")
+                    self.cells = cells
                     yield [cells[column] for column in columns]
             except csv.Error as error:
                 self.fail(f"{error}. Look for an unclosed quote below this line")
@@ -115,11 +119,17 @@ class Table:
     def _is_filler(self, cells: list[str]) -> bool:
         """An empty row, a comment, or the header again where two files were joined."""
         text = "".join(cells).strip()
-        return not text or text.startswith("#") or [_plain(cell) for cell in cells] == self.header
+        is_comment = text.startswith("#") and not any(cell.strip() for cell in cells[3:])
+        return (
+            not text
+            or is_comment
+            or (_plain(cells[0]) == self.header[0] and [_plain(cell) for cell in cells] == self.header)
+        )
 
     def _open(self) -> TextIO:
         try:
-            return self.path.open(encoding="utf-8-sig", newline="")
+            opener = gzip.open if self.path.suffix.lower() == ".gz" else open
+            return opener(self.path, "rt", encoding="utf-8-sig", newline="")
         except OSError as error:
             raise InputError(f"cannot read {self.path}: {error.strerror}. Check the path.") from None
 
@@ -130,5 +140,7 @@ class Table:
                     raise InputError(f"{self.path} has a line of over {MAX_LINE_CHARACTERS:,} characters. Is it CSV?")
                 self._line_ended = text[-1] in "\r\n"
                 yield text
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise InputError(f"{self.path} is damaged, or not gzipped. Copy it again, or drop the .gz.") from None
         except UnicodeDecodeError:
             raise InputError(f"{self.path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None

@@ -1,0 +1,1 @@
+"""Which of several objects the wearer prefers."""

@@ -1,0 +1,1 @@
+"""The relevance models, and what they are built from."""
