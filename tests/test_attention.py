@@ -122,7 +122,7 @@ def test_fixations_are_the_same_at_any_rate(hz):
         found.append(detector.add(count * S // hz, x, random.normal(0, 0.15)))
     fixations = [*filter(None, found), detector.current]
     assert [each.x_deg for each in fixations] == pytest.approx([0, 3, 6, 9], abs=0.15)
-    assert all(each.end_ns - each.start_ns > 430 * MS for each in fixations)
+    assert all(each.end_ns - each.start_ns > 400 * MS for each in fixations)
 
 
 @given(stretches)

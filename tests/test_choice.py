@@ -44,7 +44,8 @@ def test_a_page_drives_the_protocol_and_each_subset_learns_from_it(subset, tmp_p
                 task.gaze(now_ms := now_ms + 33, x, 0.5, 3)
         assert (task.key(now_ms) is screen) == (screen.state == "cross")
         if screen.state == "cross":
-            assert task.tick(now_ms + 1999) is screen and task.tick(now_ms := now_ms + 2000) is not screen
+            now_ms += 2000
+            assert task.tick(now_ms - 1) is screen and task.tick(now_ms) is not screen
     assert states == ["calibration"] * 5 + ["instruction", *["pair", "cross"] * 20] * 4
     gazes, sides = [trial.gaze for trial in task.trials], [trial.right_is_target for trial in task.trials]
     gazear.save_model(gazear.CartModel.fit_pairs(gazes[:50], sides[:50], subset), tmp_path / "m")

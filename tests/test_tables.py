@@ -156,7 +156,7 @@ def test_train_and_predict_carry_columns_and_ignore_labels(table, tmp_path):
 @pytest.mark.parametrize("kind", ["choice", "cart"])
 def test_train_and_choose(table, tmp_path, kind):
     shown = cli("train", table, "--model", tmp_path / "m", "--kind", kind).stdout
-    assert ("last picture" in shown) == (kind == "cart")
+    assert ("else:" in shown) == (kind == "cart")
     (unseen := tmp_path / "unseen.csv").write_text(table_text(seed=1))
     cli("choose", unseen, "--model", tmp_path / "m", "--out", tmp_path / "out.csv")
     picked = {(row["participant"], row["trial"], row["object"]) for row in rows(unseen) if row["label"] == "1"}

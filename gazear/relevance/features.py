@@ -12,7 +12,7 @@ _MOST_FIXATIONS = 400
 
 # Each group's length, in the order of the features. Explanations are given by group.
 HISTORY_GROUPS = {"time on the object": 3, "returns to it": 10, "competition": 10, "the viewing so far": 11}
-GROUPS = HISTORY_GROUPS | {"fixations": 8, "saccades": 10, "coverage": 5, "pupil size": 4}
+GROUPS = HISTORY_GROUPS | {"fixations": 8, "saccades": 10, "coverage": 10, "pupil size": 4}
 
 
 def log_s(seconds: float) -> float:
@@ -74,7 +74,7 @@ def session_features(session: Session) -> list[float]:
     ]
     pupils_mm = [each.pupil_mm for each in fixations if each.pupil_mm]
     span_s = (fixations[-1].end_ns - fixations[0].start_ns) / SECOND_NS if fixations else 0
-    saccades, coverage = [nan] * 8, [nan] * 5
+    saccades, coverage = [nan] * 8, [nan] * 10
     if steps:
         lengths = [math.hypot(*step) for step in steps]
         saccades = [
@@ -87,14 +87,11 @@ def session_features(session: Session) -> list[float]:
         xs, ys = zip(*[each[2:4] for each in fixations if not math.isnan(each.x_deg)], strict=True)
         # A share of the path stands in for "next to nothing", since a table's units are unknown.
         path = sum(lengths) + 1e-9
-        across, down = (math.log(moments(axis)[1] + 0.001 * path) for axis in (xs, ys))
-        coverage = [
-            across,
-            down,
-            math.log(len(xs)) - across - down,
-            math.log(len(xs)) - down,
-            math.log(path) - (across + down) / 2,
-        ]
+        coverage = []
+        for measure in (lambda axis: moments(axis)[1], lambda axis: max(axis) - min(axis)):
+            across, down = (math.log(measure(axis) + 0.001 * path) for axis in (xs, ys))
+            count = math.log(len(xs))
+            coverage += [across, down, count - across - down, count - down, math.log(path) - (across + down) / 2]
     usual_mm = session.context.usual_pupil_mm
     return [
         *history_features(session.dwell_s, session.context),

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from gazear.records.catalog import Catalog
 from gazear.records.content import Content
@@ -36,11 +37,13 @@ def simple_descriptors(pictures: Sequence[Image]) -> Array:
         colours = cv2.calcHist(
             [cv2.cvtColor(small, cv2.COLOR_BGR2HSV)], [0, 1, 2], None, [12, 3, 3], [0, 180, 0, 256, 0, 256]
         )
+        # Spread over neighbouring bins, so that two close colours are not strangers for a bin's edge between them.
+        colours = gaussian_filter(colours, 0.6, mode=["wrap", "nearest", "nearest"])
         grey = cv2.GaussianBlur(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY).astype(np.float32), (0, 0), 1)
         strength, angle = cv2.cartToPolar(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))
         quarter = np.add.outer(np.arange(64) // 32 * 2, np.arange(64) // 32)
         edges = np.bincount((quarter * 8 + np.round(angle * 8 / np.pi).astype(int) % 8).ravel(), strength.ravel(), 32)
-        rows.append(np.concatenate([np.sqrt(part.ravel() / (part.sum() + 1e-9)) for part in (colours, edges)]))
+        rows.append(np.concatenate([np.sqrt(part.ravel() / (part.sum() + 1)) for part in (colours, edges)]))
     return np.array(rows)
 
 

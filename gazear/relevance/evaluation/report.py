@@ -35,12 +35,12 @@ def report_html(result: Evaluation, title: str) -> str:
     threshold = f"{result.dwell_threshold_s:.2g} s" if np.isfinite(result.dwell_threshold_s) else "never"
     whole = [[name, *(f"{value:.3f}" for value in result.measures[name][:, -1].mean(0))] for name in _COLOURS]
     tests = [
-        [f"{name}, {measure}", *(f"{result.p_value(name, baseline, measure):.3f}" for baseline in BASELINES)]
+        [f"{name}, {measure}", *(f"{result.p_value(name, baseline, measure):.2g}" for baseline in BASELINES)]
         for name in MODELS
         for measure in MEASURES
     ]
     by_delay = [
-        [name, *(f"{result.p_value(name, PRIOR, delay=index):.3f}" for index in range(len(result.delays_s)))]
+        [name, *(f"{result.p_value(name, PRIOR, delay=index):.2g}" for index in range(len(result.delays_s)))]
         for name in MODELS
     ]
     return f"""<!doctype html>

@@ -74,9 +74,11 @@ class Evaluation:
     def verdict(self) -> list[str]:
         lines = []
         for name in MODELS:
-            figures = f"AUC {self.auc(name):.3f} against {self.auc(PRIOR):.3f}, p = {self.p_value(name, PRIOR):.3f}"
+            figures = f"AUC {self.auc(name):.3f} against {self.auc(PRIOR):.3f}, p = {self.p_value(name, PRIOR):.2g}"
             outcome = "beats" if self.beats_prior(name) else "does not beat"
             lines.append(f"'{name}' {outcome} simply adding up dwell time ({figures}).")
+        if "objects" not in self.method:
+            lines.append("The test objects were also in training. Use --split objects to see how it does on new ones.")
         if self.splits < _FEWEST_SPLITS:
             lines.append(
                 f"With only {self.splits} splits, a real gain is hard to tell from chance. More people would help."
@@ -89,7 +91,7 @@ class Evaluation:
             )
         else:
             lines.append(
-                f"No delay and threshold find anything with under {MOST_FALSE_PER_MINUTE:g} false trigger a minute."
+                f"No delay and threshold beat guessing clearly with under {MOST_FALSE_PER_MINUTE:g} false trigger a minute."
             )
         return lines
 
@@ -106,10 +108,12 @@ class Evaluation:
 
     def suggestion(self) -> Operation | None:
         """The shortest delay whose F1 is within 0.02 of the best, among settings with few false triggers."""
+        # Firing on everything is no use, however rare sessions are.
+        worthwhile = self.labels.mean() + 0.2 * (1 - self.labels.mean())
         f1s = {
             each: 2 / (1 / each.precision + 1 / each.recall)
             for each in self.operations()
-            if each.recall and each.false_per_minute <= MOST_FALSE_PER_MINUTE
+            if each.precision >= worthwhile and each.false_per_minute <= MOST_FALSE_PER_MINUTE
         }
         good = [each for each, f1 in f1s.items() if f1 >= max(f1s.values()) - 0.02]
         return min(good, key=lambda each: (each.delay_s, -f1s[each]), default=None)

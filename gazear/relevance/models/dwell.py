@@ -11,7 +11,7 @@ from gazear.records.units import Array
 from gazear.relevance.features import log_s
 from gazear.relevance.models.logistic import fit_logistic
 
-_PRIOR_SESSIONS = 8
+_PRIOR_SESSIONS = 30
 
 
 def _log_dwell(session: Session) -> float:

@@ -9,8 +9,8 @@ from scipy.special import expit, softmax
 from gazear.records.units import Array
 
 _VARIANCES = (0.001, 0.004, 0.016, 0.064, 0.25)
-_RELUCTANCE = 100
-"""Any departure has to earn a nat of evidence, and one more at this many labels; with fewer, more still."""
+_RELUCTANCE = 1.5
+"""Nats of evidence that any departure has to earn; with a handful of labels, several times that."""
 _FEW = 2000
 
 
@@ -49,13 +49,12 @@ def fit_departure(
 ) -> Array:
     """A bias, then a weight per input, averaged by their evidence over priors from "no weights at all" to loose.
 
-    With few labels, each group of inputs (given by its length) is also tried with only the first group,
+    With few labels, each group of inputs (given by its length) is also tried alone,
     so that the rest do not drown it.
     """
     inputs, fits = np.column_stack([np.ones(len(inputs)), inputs]), []
     everything = np.arange(1, inputs.shape[1])
     alone = np.split(everything, np.cumsum(groups)[:-1]) if groups and counts.sum() < _FEW else []
-    alone = [np.union1d(alone[0], own) for own in alone]
     for columns, variances in [
         (everything[:0], (1,)),
         (everything, _VARIANCES),
@@ -67,6 +66,6 @@ def fit_departure(
             start, _, log_evidence = fit_logistic(inputs[:, used], labels, counts, offsets, prior, start)
             weights = np.zeros(inputs.shape[1])
             weights[used] = start
-            fits.append((weights, log_evidence - (1 + _RELUCTANCE / counts.sum()) * bool(len(columns))))
+            fits.append((weights, log_evidence - _RELUCTANCE * (1 + 25 / counts.sum()) * bool(len(columns))))
     averaged: Array = softmax([evidence for _, evidence in fits]) @ np.array([weights for weights, _ in fits])
     return averaged
