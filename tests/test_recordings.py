@@ -61,6 +61,15 @@ def test_bad_gaze_is_explained(tmp_path, text, message):
         read(plain(tmp_path, text))
 
 
+def test_a_point_groups_thousands_only_beside_decimal_commas(tmp_path):
+    def x_px(other_x, y):
+        return read(plain(tmp_path, f"timestamp_ns;x_px;y_px\n0;1.250;{y}\n{5 * MS};{other_x};{y}\n"))[0].x_px
+
+    assert (x_px("980", "2,5"), x_px("980", "2.5"), x_px("3.125", "7")) == (1250, 1.25, 1.25)
+    with pytest.raises(gazear.InputError, match=r"x_px is 1\.250, whose point could be"):
+        x_px("980", "7")
+
+
 def test_samples_slightly_out_of_turn_are_sorted(tmp_path):
     text = "timestamp_ns,x_px,y_px\n" + "".join(f"{(n ^ 1) * 5 * MS},1,1\n" for n in range(600))
     assert [sample.timestamp_ns for sample in read(plain(tmp_path, text))] == [n * 5 * MS for n in range(600)]

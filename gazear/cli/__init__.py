@@ -1,5 +1,6 @@
 """The `gazear` command. Each command imports its work when it is called, so that `--help` is instant."""
 
+import io
 import os
 import sys
 
@@ -32,6 +33,8 @@ def main() -> None:
     # The images and matrices are small, so these libraries' worker threads only burn CPU waiting.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         cli(prog_name="gazear")
     except GazearError as error:

@@ -16,7 +16,7 @@ from gazear.relevance.features import HISTORY_GROUPS, history_features
 from gazear.relevance.models.scorer import Scorer
 
 WIDTH = sum(HISTORY_GROUPS.values()) + 2
-_MOMENTS = (0.15, 0.4, 0.7, 1.1)
+_MOMENTS = (0.2, 0.45, 0.75)
 _MOST_ROWS = 150_000
 _FEWEST = 4
 
@@ -53,7 +53,7 @@ class ChoiceModel:
 
     @classmethod
     def fit(cls, viewings: Sequence[Viewing]) -> "ChoiceModel":
-        """Each viewing also teaches how it stood at other moments, as when nobody says that it has ended."""
+        """Each viewing also teaches how it stood at three earlier moments."""
         usable = [each for each in viewings if 0 < len(each.chosen) < len({look.object.name for look in each.sessions})]
         if len(usable) < _FEWEST:
             raise TrainingError(

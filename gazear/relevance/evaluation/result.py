@@ -91,7 +91,7 @@ class Evaluation:
             )
         else:
             lines.append(
-                f"No delay and threshold beat guessing clearly with under {MOST_FALSE_PER_MINUTE:g} false trigger a minute."
+                f"No setting clearly beats guessing with under {MOST_FALSE_PER_MINUTE:g} false trigger a minute."
             )
         return lines
 

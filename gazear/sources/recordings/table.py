@@ -15,6 +15,8 @@ from gazear.records.errors import InputError
 MAX_TITLE_LINES = 200
 MAX_LINE_CHARACTERS = 100_000
 _BLANKS = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
+_ROWS_JUDGED = 200
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+")
 _WHOLE = re.compile(r"(-?\d+|-?\d{1,3}(?:[, '\u00a0\u202f]\d{3})+|-?\d{1,3}(?:\.\d{3}){2,})(?:[.,]0{1,2})?")
 
 
@@ -40,6 +42,7 @@ class Table:
                     self.header = [_plain(cell) for cell in cells]
                     if set(wanted[: len(required)]) <= set(self.header) and self._splits(text):
                         self._columns = [self._column(name) for name in wanted]
+                        self._points_group = self._separator != "," and self._uses_decimal_commas(file)
                         return
         raise InputError(f"{path} has no header row with the columns {', '.join(required)}. Add it above the data.")
 
@@ -85,6 +88,8 @@ class Table:
 
     def number(self, cell: str, column: int) -> float | None:
         """None for a blank or a value that is not finite."""
+        if self._points_group and _GROUPED.fullmatch(cell.strip()):
+            cell = cell.replace(".", "")
         try:
             value = float(cell)
         except ValueError:
@@ -99,6 +104,29 @@ class Table:
 
     def fail(self, problem: str) -> NoReturn:
         raise InputError(f"{self.path}, line {self.line}: {problem}.") from None
+
+    def _uses_decimal_commas(self, file: TextIO) -> bool:
+        """Judged by the first rows. Where it does, 1.250 is over a thousand."""
+        rows = csv.reader(islice(self._lines(file), _ROWS_JUDGED), delimiter=self._separator, quoting=csv.QUOTE_NONE)
+        kept = [row for row in rows if len(row) == len(self.header)]
+        columns = {
+            name: {row[index].strip('" ') for row in kept}
+            for name, index in zip(self._names, self._columns, strict=True)
+            if index >= 0
+        }
+        cells = set().union(*columns.values())
+        if any(re.fullmatch(r"-?\d*\.\d+", cell) and not _GROUPED.fullmatch(cell) for cell in cells):
+            return False
+        if any(re.fullmatch(r"-?[\d.]+,\d+", cell) for cell in cells):
+            return True
+        for name, own in columns.items():
+            grouped = sorted(cell for cell in own if _GROUPED.fullmatch(cell) and cell.count(".") == 1)
+            if self._separator == ";" and grouped and any(re.fullmatch(r"[1-9]\d{0,2}", cell) for cell in own):
+                raise InputError(
+                    f"{self.path}: {name} is {grouped[0]}, whose point could be decimal or group thousands. "
+                    "Save the file without thousands separators, or with commas between the columns."
+                )
+        return False
 
     def _with_decimal_point(self, text: str) -> str:
         if self._separator == "," and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
