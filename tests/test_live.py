@@ -272,6 +272,15 @@ def test_pushing_from_another_tracker():
     assert [event.object.name for event in ends] == ["a", "b"]
 
 
+def test_a_pushed_buffer_keeps_its_gaps(tmp_path):
+    source, times_ns = gazear.PushSource(Looks(1).camera, has_video=False), [S, S + MS, 4 * S, 4 * S + MS]
+    for time_ns in times_ns:
+        source.push_gaze(1, 1, timestamp_ns=time_ns)
+    source.close()
+    gazear.App(source, out=tmp_path).run()
+    assert [int(row["timestamp_ns"]) for row in rows(tmp_path / "gaze.csv")] == times_ns
+
+
 def test_a_third_party_source_by_entry_point(tmp_path, monkeypatch):
     (tmp_path / "own.py").write_text(
         "import gazear\ndef make(address): return gazear.Simulator(seconds=float(address.name))"

@@ -41,6 +41,14 @@ def test_folder_content_by_language(tmp_path, language, text, audio):
     assert gazear.FolderContent(tmp_path / "wave/de")(Object("..")) is None
 
 
+def test_ordinary_names_are_not_languages(tmp_path):
+    names = ["about.en.md", "bg.png", "images/x.jpg", "intro.hq.mp3", "la-mer.mp3", "my-cat.jpg"]
+    (tmp_path / "images").mkdir()
+    for name in names:
+        (tmp_path / name).touch()
+    assert gazear.FolderContent()(Object("a", content=tmp_path)).files == tuple(tmp_path / name for name in names)
+
+
 def test_full_text_search_stems_and_ignores_accents():
     search = gazear.SearchContent(TEXTS)
     assert [[each.document for each in search(Object(name))] for name in ("great_wave", "cafe", "zebra")] == [

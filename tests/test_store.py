@@ -90,6 +90,12 @@ app.run()
     assert [(each.object.name, each.label) for each in store.sessions()] == [(result.stdout.strip(), True)]
 
 
+def test_unnamed_runs_are_not_taken_for_different_people(store):
+    for recording in "ab":
+        store.save_session(Origin(recording, "run", recording), session())
+    assert [(each.wearer, each.viewing) for each in store.sessions()] == [("", "a"), ("", "b")]
+
+
 def test_a_replay_keeps_the_wearers_name(store):
     store.save_session(Origin("recording", "first", "wearer-1"), session())
     store.save_session(Origin("recording", "second", "recording"), session())

@@ -112,6 +112,17 @@ def test_names_are_never_features(past):
     assert np.array_equal(ours, theirs, equal_nan=True) and all(len(each) == sum(GROUPS.values()) for each in ours)
 
 
+def test_a_row_that_overlaps_the_next_tells_nothing_of_the_future():
+    short, long = (trial_of([("a", ms, 300 - ms, 0), ("b", 100, 0, 0)]).sessions()[1] for ms in (500, 9000))
+    assert short == long
+
+
+def test_no_object_is_chosen_before_any_was_seen(table):
+    assert all(
+        model_of(table, kind).preferences(trial_of([("a", 9, 0, 0)]).viewing(0)) == {} for kind in ("choice", "cart")
+    )
+
+
 def test_a_table_of_what_the_engine_saw_gives_the_engines_history():
     live = [
         event.session for event in play(gaze_script((1, A), (2, B), (1, A), (1, B))).events if event.type == "dwell_end"

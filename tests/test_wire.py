@@ -55,16 +55,32 @@ def test_any_bytes_give_only_well_formed_units(parts):
     assert all(data.startswith(START_CODE) for data in assembled(Packet(0, *part) for part in parts))
 
 
-@pytest.mark.parametrize("jump_s", [-74_000, -1, 1, 3600])
+@pytest.mark.parametrize("jump_s", [-74_000, -0.3, 2, 3600])
 def test_streams_stay_in_step_over_a_jump(jump_s):
     clock, stamps = DeviceClock(), {"gaze": [], "video": []}
     for host_ns in range(0, 4 * S, 40 * MS):
         for stream, lag_ns in (("gaze", 10 * MS), ("video", 250 * MS)):
             captured_ns = host_ns - lag_ns
             stamps[stream].append(
-                clock.stamp(stream, captured_ns + (captured_ns > 2 * S) * jump_s * S, host_ns) - captured_ns
+                clock.stamp(stream, captured_ns + (captured_ns > 2 * S) * round(jump_s * S), host_ns) - captured_ns
             )
-    assert set(stamps["gaze"] + stamps["video"]) == {0} and len(clock.jumps_ns) == 1
+    assert all(each[-30:] == [0] * 30 and each.count(0) >= 98 for each in stamps.values()) and len(clock.jumps_ns) == 1
+
+
+@pytest.mark.parametrize("gaze_lags_too", [False, True])
+@pytest.mark.parametrize("lag_s", [0.7, 3])
+def test_a_lag_that_clears_over_a_break_leaves_the_streams_in_step(lag_s, gaze_lags_too):
+    clock = DeviceClock()
+    for host_ns in [*range(10 * S, 20 * S, 40 * MS), *range(22 * S, 25 * S, 40 * MS)]:
+        lags_ns = {"gaze": round(lag_s * S) * gaze_lags_too, "video": round(lag_s * S)}
+        sent_ns = {name: host_ns - lag_ns * (host_ns < 21 * S) for name, lag_ns in lags_ns.items()}
+        gaze_ns, video_ns = (clock.stamp(name, captured_ns, host_ns) for name, captured_ns in sent_ns.items())
+    assert gaze_ns == video_ns
+
+
+def test_a_stray_old_packet_is_no_jump():
+    clock, sent_ns = DeviceClock(), [*range(0, S, 10 * MS), 0, *range(S, 2 * S, 10 * MS)]
+    assert [clock.stamp("gaze", each, 9 * S + n * 10 * MS) for n, each in enumerate(sent_ns)] == sent_ns
 
 
 def test_a_stall_and_its_backlog_are_no_jump():

@@ -78,6 +78,10 @@ class Engine:
         """The newest capture time so far; 0 before any."""
         return self._sequencer.newest_ns if self._started else 0
 
+    @property
+    def late_samples(self) -> int:
+        return self._sequencer.late_samples
+
     def feed(self, item: GazeSample | Frame | Tick) -> bool:
         """Returns whether there is anything to take."""
         sequencer, self._started = self._sequencer, True

@@ -1,14 +1,14 @@
 """Keeps the default model up to date as presses come in."""
 
+import os
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
-from gazear.records.errors import GazearError
+from gazear.records.errors import GazearError, TrainingError
 from gazear.relevance.model_file import load_predictor
 from gazear.relevance.training import Model, train
 from gazear.store.store import Store
@@ -24,6 +24,11 @@ class Learner:
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
         self._stale = False
+        self._failure: str | None = None
+
+    def take_failure(self) -> str | None:
+        failure, self._failure = self._failure, None
+        return failure
 
     def request(self) -> None:
         """Learn in the background. Requests that come meanwhile are served by one more round."""
@@ -44,19 +49,31 @@ class Learner:
                     self._thread = None
                     return
                 self._stale = False
-            # With too few labels the working model stays; a failing store is reported by the run itself.
-            with suppress(GazearError, OSError):
+            try:
                 if self._adopt(model := self._train()):
                     self._store.save_model(model, provisional=True)
+            except TrainingError:
+                pass  # Too few labels so far.
+            except Exception as error:
+                self._failure = f"Learning from the latest press failed, so the model stays as it was: {error}"
 
     def _train(self) -> Model:
-        if self._store.count_labelled() <= _MOST_IN_PROCESS:
+        relevant, irrelevant = self._store.count_labels()
+        if relevant + irrelevant <= _MOST_IN_PROCESS or not (relevant and irrelevant):
             return train(self._store.sessions(labelled=True)).model
         with tempfile.TemporaryDirectory(prefix="gazear-") as folder:
             path = Path(folder, "model.json")
-            subprocess.run(
-                [sys.executable, "-m", "gazear", "train", self._store.path, "--model", path],
+            # It must import this very gazear, whatever lies in the working folder.
+            command = [sys.executable, "-P", "-m", "gazear", "train", str(self._store.path), "--model", str(path)]
+            environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+            done = subprocess.run(
+                command,
                 capture_output=True,
+                text=True,
                 stdin=subprocess.DEVNULL,
+                env=environment,
+                start_new_session=True,
             )
+            if done.returncode:
+                raise GazearError(done.stderr.strip().rpartition("\n")[2])
             return load_predictor(path)

@@ -131,6 +131,9 @@ class Run:
             # A replay must not depend on how long learning takes.
             if self._replaying:
                 self.learner.wait()
+        if failure := self.learner.take_failure():
+            with self.lock:
+                self._emit(Output([Status(self.engine.now_ns, "learning_failed", failure)]))
         while self._outbox:
             if news := self.dispatcher.send(self._outbox.popleft(), patient=self._replaying and not self._presses):
                 with self.lock:
@@ -154,10 +157,11 @@ class Run:
                 if progress.stopped or (limit_ns is not None and elapsed_ns > limit_ns):
                     return False
                 progress.elapsed_ns = 0 if first_ns is None else elapsed_ns
+                late = self.engine.late_samples
                 self._take(item)
             if self._outbox:
                 self.deliver()
-            if self.recorder and not isinstance(item, Mark | Camera):
+            if self.recorder and not isinstance(item, Mark | Camera) and late == self.engine.late_samples:
                 self.recorder.write(item)
         return True
 

@@ -1,5 +1,6 @@
 """gazear predict and gazear choose"""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -59,6 +60,8 @@ def choose(
     from gazear.relevance.model_file import load_chooser
 
     chooser, trials = load_chooser(model), read_trials(table, labels=False)
+    if at_ms and all(trial.rows[0].fixation.start_ns >= at_ms * MILLISECOND_NS for trial in trials):
+        print(f"No trial has begun by {at_ms:g} ms. onset_ms must count from each trial's start.", file=sys.stderr)
     with writing(out, table, model) as write:
         write(["participant", "trial", "object", "confidence"])
         for trial in trials:

@@ -28,6 +28,8 @@ def train(
     kind = kind.lower()
     if kind not in (kinds := [*training.FITTERS, "choice", "cart"]):
         raise InputError(f"unknown kind of model '{kind}'. Choose from {', '.join(kinds)}.")
+    if kind != "cart" and (at_ms is not None or subset != "alpha"):
+        raise InputError("--subset and --at-ms are for --kind cart. Other kinds learn from every moment.")
     if model is None and not (is_store(data) and kind in training.FITTERS):
         raise InputError("name the file to write with --model.")
     trained: AnyModel

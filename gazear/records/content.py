@@ -5,7 +5,7 @@ from pathlib import Path
 
 TEXT_SUFFIXES = (".md", ".txt")
 _IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".svg", ".avif")
-_AUDIO_SUFFIXES = (".mp3", ".m4a", ".aac", ".ogg", ".opus", ".wav", ".flac")
+AUDIO_SUFFIXES = (".mp3", ".m4a", ".aac", ".ogg", ".opus", ".wav", ".flac")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +20,7 @@ class Content:
 
     @property
     def audio(self) -> tuple[Path, ...]:
-        return tuple(file for file in self.files if file.suffix.lower() in _AUDIO_SUFFIXES)
+        return tuple(file for file in self.files if file.suffix.lower() in AUDIO_SUFFIXES)
 
     def __str__(self) -> str:
         return self.text or ", ".join(file.name for file in self.files)

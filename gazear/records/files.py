@@ -7,7 +7,11 @@ from pathlib import Path
 
 def as_text(cell: str) -> str:
     """A spreadsheet would run a cell that begins like a formula and is not just a number."""
-    return f"'{cell}" if cell and cell[0] in "=+-@\t\r" and not re.fullmatch(r"[-+][\d.,]+(e[-+]?\d+)?", cell) else cell
+    return (
+        f"'{cell}"
+        if cell and cell[0] in "=+-@\t\r" and not re.fullmatch(r"(?i)[-+]([\d.,]+(e[-+]?\d+)?|inf)", cell)
+        else cell
+    )
 
 
 def unused_path(path: Path) -> Path:

@@ -17,6 +17,7 @@ from gazear.sources.recordings.table import Table
 
 _REQUIRED = ["participant", "trial", "object", "onset_ms", "duration_ms"]
 _LABELS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
+_LARGEST = 1e6
 _LONGEST_MS = 9e12
 
 
@@ -46,6 +47,8 @@ class Trial:
                 continue
             if fixation.end_ns > until_ns:
                 fixation = fixation._replace(end_ns=int(until_ns))
+            # Where rows overlap, the earlier one's remainder is still in the future.
+            session = session and session.until(fixation.start_ns)
             if session is None or session.object.name != row.name:
                 if session:
                     history.add(session)
@@ -94,6 +97,8 @@ def read_trials(path: Path, *, labels: bool = True, group_column: str | None = N
         )
         if onset_ms is None or duration_ms is None or duration_ms < 0 or abs(onset_ms) + duration_ms > _LONGEST_MS:
             table.fail("onset_ms and duration_ms must be numbers of milliseconds, and a duration cannot be negative")
+        if any(value and abs(value) > _LARGEST for value in (x, y, pupil)):
+            table.fail(f"x, y or pupil is over {_LARGEST:g}. Leave a missing value blank")
         if not participant or not trial_name:
             table.fail("participant and trial must be filled in on every row")
         trial = trials.get((participant, trial_name))

@@ -28,6 +28,10 @@ class Item:
     text: str = ""
     image: Path | str | Image | None = field(default=None, compare=False, repr=False)
 
+    def __post_init__(self) -> None:
+        if isinstance(self.tags, str):
+            raise InputError(f"item '{self.name}': tags must be a list of words, such as ['{self.tags}'].")
+
 
 def simple_descriptors(pictures: Sequence[Image]) -> Array:
     """Which colours there are, and which way edges run in each quarter."""
@@ -108,7 +112,7 @@ def _pictures(items: Sequence[Item], embed: Embed) -> Array:
 
 def _picture(item: Item) -> Image:
     if isinstance(item.image, np.ndarray):
-        return item.image
+        return item.image if item.image.ndim == 3 else cv2.cvtColor(item.image, cv2.COLOR_GRAY2BGR)
     picture = cv2.imread(str(item.image)) if Path(str(item.image)).is_file() else None
     if picture is None:
         raise InputError(f"item '{item.name}': {item.image} is missing or not a picture. Give a JPEG or PNG.")

@@ -56,6 +56,8 @@ class Feedback:
 
     def add_choice(self, probabilities: Mapping[str, float]) -> None:
         """For each item that was offered, the chance that it was the one preferred."""
+        if not probabilities:
+            raise InputError("a choice needs the probabilities of the items that were offered.")
         (top, best), *others = sorted(
             ((share, self._row(name, share)) for name, share in probabilities.items()), reverse=True
         )

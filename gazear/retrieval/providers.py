@@ -1,6 +1,7 @@
 """Where content comes from. A provider is any plain or async function from an object to its content."""
 
 import json
+import locale
 import re
 import urllib.error
 import urllib.request
@@ -11,12 +12,11 @@ from typing import Any, TypeAlias
 from urllib.parse import quote, urlsplit
 
 from gazear.records.catalog import Object
-from gazear.records.content import TEXT_SUFFIXES, Content
+from gazear.records.content import AUDIO_SUFFIXES, TEXT_SUFFIXES, Content
 from gazear.records.errors import InputError
 
 Provider: TypeAlias = Callable[[Object], Any]
 MAX_REPLY_BYTES = 8 * 2**20
-_LANGUAGE = re.compile(r"[a-z]{2}([-_][a-z]{2,4})?", re.IGNORECASE)
 
 
 class FolderContent:
@@ -40,10 +40,7 @@ class FolderContent:
             return None
         by_language: dict[str | None, list[Path]] = {None: [place] if place.is_file() else []}
         for path in _listed(place):
-            tag = path.name if path.is_dir() else path.stem.rpartition(".")[2]
-            language = tag.lower().replace("_", "-") if _LANGUAGE.fullmatch(tag) else None
-            if language or path.is_file():
-                by_language.setdefault(language, []).extend(_listed(path) if path.is_dir() else [path])
+            by_language.setdefault(_language(path), []).extend(_listed(path) if path.is_dir() else [path])
         wanted = self.language.lower().replace("_", "-")
         order = wanted, wanted.partition("-")[0], self.fallback.lower(), *sorted(filter(None, by_language))
         language = next((each for each in order if each in by_language), None)
@@ -93,6 +90,14 @@ class HttpContent:
             if kind.startswith("text/")
             else body
         )
+
+
+def _language(path: Path) -> str | None:
+    """A picture called bg.png is not Bulgarian, so only words and sound can be named by their language alone."""
+    stem, _, tag = (path.name if path.is_dir() else path.stem).lower().replace("-", "_").rpartition(".")
+    spoken = path.is_dir() or path.suffix.lower() in TEXT_SUFFIXES + AUDIO_SUFFIXES
+    known = re.fullmatch(r"[a-z]{2}(_[a-z]{2})?", tag) and tag in locale.locale_alias
+    return tag.replace("_", "-") if known and (stem or spoken) else None
 
 
 def _listed(folder: Path | None) -> Iterable[Path]:

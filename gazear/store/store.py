@@ -48,9 +48,11 @@ class Store:
             presses = _by_session(connection.execute(f"SELECT session, press_ns FROM presses {of_wanted}"), int)
         return [_session(row, fixations.pop(row[0], ()), presses.pop(row[0], ())) for row in rows]
 
-    def count_labelled(self) -> int:
+    def count_labels(self) -> tuple[int, int]:
+        """How many sessions are relevant, and how many are not."""
         with transaction(self.path, write=False) as connection:
-            return int(connection.execute("SELECT count(label) FROM labels").fetchone()[0])
+            relevant, labelled = connection.execute("SELECT total(label), count(label) FROM labels").fetchone()
+        return int(relevant), labelled - int(relevant)
 
     def save_session(self, origin: Origin, session: Session) -> None:
         with transaction(self.path, write=True) as connection:
@@ -105,7 +107,7 @@ def _session(row: tuple[Any, ...], fixations: tuple[Fixation, ...], presses_ns: 
         end_reason=reason and EndReason(reason),
         label=None if label is None else bool(label),
         probability=probability,
-        wearer=wearer,
+        wearer="" if wearer == recording else wearer,
         viewing=recording,
         presses_ns=presses_ns,
     )

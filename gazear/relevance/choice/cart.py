@@ -50,6 +50,8 @@ class CartModel:
         return node.right
 
     def preferences(self, viewing: Viewing) -> dict[str, float]:
+        if not viewing.sessions:
+            return {}
         gaze, (left, right) = _on_screen(viewing, self.layout)
         chance = self.right_probability(gaze)
         return {name: share for name, share in ((left, 1 - chance), (right, chance)) if name}
@@ -93,6 +95,8 @@ class CartModel:
             if labels and labels.get(left) != labels.get(right):
                 gazes.append(gaze.until(at_ms))
                 targets.append(labels.get(right, not labels.get(left)))
+        if gazes and not any(len(gaze.samples) for gaze in gazes):
+            raise TrainingError(f"no trial has any gaze by {at_ms:g} ms. onset_ms must count from each trial's start.")
         return replace(cls.fit_pairs(gazes, targets, subset), layout=layout)
 
     def _lines(self, index: int, indent: str) -> Iterator[str]:

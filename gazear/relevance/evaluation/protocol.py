@@ -94,7 +94,9 @@ def _splits(
     if split == "person" and len(set(people)) > 1:
         return "people held out", splits.by_group(people, splits.PERSON_SPLITS, random)
     if split == "person" and len(set(viewings)) > 1:
-        return "viewings held out, since there is one person", splits.by_group(viewings, splits.PERSON_SPLITS, random)
+        return "viewings held out, since the data names only one person", splits.by_group(
+            viewings, splits.PERSON_SPLITS, random
+        )
     method = "random 75/25 splits, which share people and so flatter a model"
     return method, splits.by_group(range(len(sessions)), splits.RANDOM_SPLITS, random)
 

@@ -62,7 +62,7 @@ class AutoModel:
                 scorer.standardise(features[own]), labels[own], counts[own], scorer.logits(features[own]), 0.1
             )
             for name, own in list(by_wearer.items())[-MOST_WEARERS:]
-            if len(by_wearer) > 1 and counts[own].sum() >= _FEWEST_TO_ADAPT
+            if name and len(by_wearer) > 1 and counts[own].sum() >= _FEWEST_TO_ADAPT
         }
         return cls(scorer, wearers, sessions[0].physical_units)
 

@@ -66,6 +66,6 @@ def fit_departure(
             start, _, log_evidence = fit_logistic(inputs[:, used], labels, counts, offsets, prior, start)
             weights = np.zeros(inputs.shape[1])
             weights[used] = start
-            fits.append((weights, log_evidence - _RELUCTANCE * (1 + 25 / counts.sum()) * bool(len(columns))))
+            fits.append((weights, log_evidence - _RELUCTANCE * (1 + (30 / counts.sum()) ** 2) * bool(len(columns))))
     averaged: Array = softmax([evidence for _, evidence in fits]) @ np.array([weights for weights, _ in fits])
     return averaged

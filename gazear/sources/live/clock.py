@@ -4,7 +4,11 @@ from collections import deque
 
 from gazear.records.units import MILLISECOND_NS, SECOND_NS
 
-_JUMP_NS = 400 * MILLISECOND_NS
+_LEAP_NS = 1500 * MILLISECOND_NS
+_STEP_BACK_NS = 150 * MILLISECOND_NS
+# Fewer in a row are stray packets.
+_STEPS_BACK = 3
+_JUMP_SPREADS_NS = 8 * SECOND_NS
 _WINDOW_NS = 5 * SECOND_NS
 _MEASURED_LASTS_NS = 30 * SECOND_NS
 
@@ -29,38 +33,53 @@ class LeastDelay:
 
 class _Stream:
     def __init__(self, correction_ns: int) -> None:
-        self.correction_ns, self.last_ns, self.delay = correction_ns, 0, LeastDelay()
+        self.correction_ns, self.delay = correction_ns, LeastDelay()
+        self.last_ns = self.steps_back = 0
 
 
 class DeviceClock:
-    """Host times are `time.monotonic_ns()`."""
+    """Host times are `time.monotonic_ns()`. Data can be late, but it cannot go back or come before its time."""
 
-    def __init__(self) -> None:
+    def __init__(self, leap_ns: int = _LEAP_NS) -> None:
+        """A step forward is a jump only past `leap_ns`; a smaller one may be a lag that has cleared."""
+        self._leap_ns = leap_ns
         self._streams: dict[str, _Stream] = {}
-        self._correction_ns = 0
+        self._correction_ns = self._jumped_at_ns = 0
         self._measured: tuple[int, int] | None = None
         self.jumps_ns: list[int] = []
         """For the caller to report and clear."""
 
     def stamp(self, name: str, device_ns: int, arrival_ns: int) -> int:
         stream = self._streams.get(name) or self._streams.setdefault(name, _Stream(self._correction_ns))
+        if arrival_ns - self._jumped_at_ns > _JUMP_SPREADS_NS:
+            # All streams are on one clock, so they end up with one correction even if the jump was imagined.
+            stream.correction_ns = self._correction_ns
         timestamp_ns, offset_ns = device_ns + stream.correction_ns, stream.delay.offset_ns
         if offset_ns is not None:
-            step_ns, early_ns = timestamp_ns - stream.last_ns, timestamp_ns - arrival_ns - offset_ns
-            # Data can be late, but it cannot go back or come before its time.
-            if step_ns < -_JUMP_NS or min(step_ns, early_ns) > _JUMP_NS:
+            step_ns = timestamp_ns - stream.last_ns
+            stream.steps_back = stream.steps_back + 1 if step_ns < -_STEP_BACK_NS else 0
+            if 0 < stream.steps_back < _STEPS_BACK:
+                return timestamp_ns
+            if stream.steps_back or (
+                step_ns > self._leap_ns and timestamp_ns - arrival_ns - (self._best_offset_ns() or 0) > self._leap_ns
+            ):
                 # Streams meet a jump one by one, and must take the same correction to stay in step.
+                early_ns = timestamp_ns - arrival_ns - offset_ns
                 if (
-                    abs(stream.correction_ns - early_ns - self._correction_ns) > _JUMP_NS
-                    or stream.correction_ns == self._correction_ns
+                    stream.correction_ns == self._correction_ns
+                    or abs(stream.correction_ns - early_ns - self._correction_ns) > _LEAP_NS
                 ):
-                    self._correction_ns = stream.correction_ns - early_ns
+                    self._correction_ns, self._jumped_at_ns = stream.correction_ns - early_ns, arrival_ns
                     self.jumps_ns.append(early_ns)
-                stream.correction_ns = self._correction_ns
+                stream.correction_ns, stream.steps_back = self._correction_ns, 0
                 timestamp_ns = device_ns + stream.correction_ns
         stream.last_ns = timestamp_ns
         stream.delay.add(timestamp_ns, arrival_ns)
         return timestamp_ns
+
+    def _best_offset_ns(self) -> int | None:
+        offsets_ns = (stream.delay.offset_ns for stream in list(self._streams.values()))
+        return max((offset_ns for offset_ns in offsets_ns if offset_ns is not None), default=None)
 
     def corrected(self, device_ns: int) -> int:
         return device_ns + self._correction_ns
@@ -70,15 +89,11 @@ class DeviceClock:
         self._measured = host_ns, self.corrected(device_ns) - host_ns
 
     def now_ns(self, host_ns: int) -> int | None:
-        offsets_ns = [
-            offset for stream in list(self._streams.values()) if (offset := stream.delay.offset_ns) is not None
-        ]
-        if not offsets_ns:
+        if (by_data_ns := self._best_offset_ns()) is None:
             return None
-        by_data_ns = max(offsets_ns)
         measured_at_ns, offset_ns = self._measured or (host_ns, by_data_ns)
         # An answer from the other side of a jump would put the present before the data, or far after.
-        if host_ns - measured_at_ns < _MEASURED_LASTS_NS and -_JUMP_NS < offset_ns - by_data_ns < SECOND_NS:
+        if host_ns - measured_at_ns < _MEASURED_LASTS_NS and -_STEP_BACK_NS < offset_ns - by_data_ns < SECOND_NS:
             return host_ns + offset_ns
         return host_ns + by_data_ns
 

@@ -38,11 +38,11 @@ class GazeStream:
 
     def __call__(self, packet: Packet) -> None:
         link = self._link
-        timestamp_ns = link.stamp("gaze", packet.device_ns)
         if len(packet.payload) not in _PAYLOADS:
             message = "The phone sends gaze in a layout that is unknown here; it is skipped. Upgrade gazear."
             link.say("unknown_payload", message)
             return
+        timestamp_ns = link.stamp("gaze", packet.device_ns)
         datum = _PAYLOADS[len(packet.payload)].from_raw(RTSPData(packet.payload, 0))
         eyes = [datum] if hasattr(datum, "x") else [datum.left, datum.right]
         x, y = sum(eye.x for eye in eyes) / len(eyes), sum(eye.y for eye in eyes) / len(eyes)

@@ -30,8 +30,8 @@ class Trouble(Exception):
 class Link:
     """One run's line from a device to the app."""
 
-    def __init__(self) -> None:
-        self.inbox, self.clock = Inbox(), DeviceClock()
+    def __init__(self, clock: DeviceClock) -> None:
+        self.inbox, self.clock = Inbox(), clock
         self.heard_at: dict[str, float] = {}
         self.first_ns: int | None = None
         self._said: dict[str, str] = {}
@@ -68,7 +68,7 @@ class Device(Source):
     _link: Link | None = None
 
     def read(self) -> Generator[Item, None, None]:
-        link = self._link = Link()
+        link = self._link = Link(DeviceClock())
         stop = threading.Event()
         receiver = threading.Thread(
             target=lambda: asyncio.run(self._run(link, stop)), name="gazear-device", daemon=True

@@ -7,7 +7,8 @@ from collections.abc import Generator
 from gazear.records.camera import Camera
 from gazear.records.errors import InputError
 from gazear.records.samples import Frame, GazeSample
-from gazear.records.units import Image
+from gazear.records.units import SECOND_NS, Image
+from gazear.sources.live.clock import DeviceClock
 from gazear.sources.live.device import Link
 from gazear.sources.source import Item, Source
 
@@ -20,7 +21,8 @@ class PushSource(Source):
 
     def __init__(self, camera: Camera, *, has_video: bool = True) -> None:
         self.camera, self.has_video = camera, has_video
-        self._link, self._lock = Link(), threading.Lock()
+        # A tracker may hand over a buffer with real gaps in it all at once.
+        self._link, self._lock = Link(DeviceClock(leap_ns=60 * SECOND_NS)), threading.Lock()
 
     def push_gaze(
         self, x_px: float | None, y_px: float | None, pupil_mm: float | None = None, *, timestamp_ns: int | None = None

@@ -24,7 +24,8 @@ class PlainWriter:
     def __init__(self, folder: Path, camera: Camera, recording_id: str | None = None) -> None:
         if folder.exists() and any(folder.iterdir()):
             raise InputError(f"{folder} is not empty. Record into a new folder.")
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        folder.chmod(0o700)
         self._folder, self._files = folder, ExitStack()
         self._gaze, self._frames = (
             self._files.enter_context((folder / name).open("w", buffering=1, encoding="utf-8"))
