@@ -29,6 +29,7 @@ import gazear
 from gazear.attention.fixations import FixationDetector
 from gazear.relevance.evaluation.result import calibration
 from gazear.relevance.evaluation.splits import by_people_and_objects
+from gazear.relevance.features import session_features
 from gazear.relevance.fixation_table import read_trials
 from gazear.relevance.predictor import predict_all
 from tables import show
@@ -87,18 +88,18 @@ def relevance(folder, tuning):
                 f"{calibration(auto, data.labels)[1]:.3f}",
             )
         )
-        gains = []
+        gains, features = [], np.array([session_features(each) for each in data.test])
         for count in (10, 47, 200, 1000):
             draws = (
-                [data.training[index] for index in random.permutation(len(data.training))[:count]] for _ in range(8)
+                [data.training[index] for index in random.permutation(len(data.training))[:count]] for _ in range(40)
             )
             models = [gazear.train(draw).model for draw in draws if len({each.label for each in draw}) == 2]
             gains.append(
-                f"{np.mean([data.aucs(data.predict(model))[0] for model in models]) - data.aucs(prior)[0]:+.3f}"
+                f"{np.mean([data.aucs(model.scorer.logits(features))[0] for model in models]) - data.aucs(prior)[0]:+.3f}"
             )
         few.append((name, *gains))
     show("AUC over all / early visits", ["set", "cumulative dwell", "gp", "auto", "auto's calibration error"], full)
-    show("auto's AUC less cumulative dwell's, by training sessions (8 draws)", ["set", "10", "47", "200", "1,000"], few)
+    show("auto's AUC less cumulative dwell's, by training sessions (40 draws)", ["set", "10", "47", "200", "1,000"], few)
 
 
 def documents(folder, tuning):

@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 from gazear.records.units import Array
 
 _VARIANCES = (0.001, 0.004, 0.016, 0.064, 0.25)
-_RELUCTANCE = 1.5
+_RELUCTANCE = 2.5
 """Nats of evidence that any departure has to earn; with a handful of labels, several times that."""
 _FEW = 2000
 
