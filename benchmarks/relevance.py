@@ -94,12 +94,13 @@ def relevance(folder, tuning):
                 [data.training[index] for index in random.permutation(len(data.training))[:count]] for _ in range(40)
             )
             models = [gazear.train(draw).model for draw in draws if len({each.label for each in draw}) == 2]
-            gains.append(
-                f"{np.mean([data.aucs(model.scorer.logits(features))[0] for model in models]) - data.aucs(prior)[0]:+.3f}"
-            )
+            auc = np.mean([data.aucs(model.scorer.logits(features))[0] for model in models])
+            gains.append(f"{auc - data.aucs(prior)[0]:+.3f}")
         few.append((name, *gains))
     show("AUC over all / early visits", ["set", "cumulative dwell", "gp", "auto", "auto's calibration error"], full)
-    show("auto's AUC less cumulative dwell's, by training sessions (40 draws)", ["set", "10", "47", "200", "1,000"], few)
+    show(
+        "auto's AUC less cumulative dwell's, by training sessions (40 draws)", ["set", "10", "47", "200", "1,000"], few
+    )
 
 
 def documents(folder, tuning):

@@ -1,9 +1,11 @@
 """The `--out` folder: gaze.csv, sessions.csv and events.jsonl."""
 
 import csv
+import io
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import lru_cache
 from pathlib import Path
 
 from gazear.app.engine import Output
@@ -36,13 +38,13 @@ class Results:
                 stack.enter_context((folder / name).open("w", encoding="utf-8", newline="")) for name in _FILES
             ]
             self._closing = stack.pop_all()
-        self._gaze, self._sessions = (csv.writer(file, lineterminator="\n") for file in (gaze, sessions))
-        self._gaze.writerow(_GAZE_COLUMNS)
+        self._gaze, self._sessions = gaze, csv.writer(sessions, lineterminator="\n")
+        self._gaze.write(",".join(_GAZE_COLUMNS) + "\n")
         self._sessions.writerow(_SESSION_COLUMNS)
         self._relabelled: dict[str, str] = {}
 
     def write(self, output: Output) -> None:
-        self._gaze.writerows(self._gaze_rows(output))
+        self._gaze.write("".join(self._gaze_lines(output)))
         for event in output.events:
             self._events.write(json.dumps(event.to_dict(), ensure_ascii=False) + "\n")
             if isinstance(event, DwellEnd):
@@ -57,12 +59,12 @@ class Results:
         if self._relabelled:
             self._relabel()
 
-    def _gaze_rows(self, output: Output) -> Iterator[tuple[object, ...]]:
+    def _gaze_lines(self, output: Output) -> Iterator[str]:
         for mapped in output.gaze:
             (time_ns, x, y, pupil, _), hit = mapped.sample, mapped.hit
-            position = ("", "") if x is None else (f"{x:.4f}", f"{y:.4f}")
-            on = (as_text(hit.name), f"{hit.u:.4f}", f"{hit.v:.4f}") if hit else ("", "", "")
-            yield time_ns, *position, "" if pupil is None else f"{pupil:.4f}", *on
+            position = "," if x is None else f"{x:.4f},{y:.4f}"
+            on = f"{_cell(hit.name)},{hit.u:.4f},{hit.v:.4f}" if hit else ",,"
+            yield f"{time_ns},{position},{'' if pupil is None else f'{pupil:.4f}'},{on}\n"
 
     def _relabel(self) -> None:
         """A press or undo can come after its session's row was written."""
@@ -88,6 +90,13 @@ class Results:
         for path in present:
             path.rename(earlier / path.name)
         return earlier
+
+
+@lru_cache(maxsize=1024)
+def _cell(name: str) -> str:
+    """Quoted once, and not on each of 200 rows a second."""
+    csv.writer(line := io.StringIO()).writerow([as_text(name)])
+    return line.getvalue().removesuffix("\r\n")
 
 
 def _label(session: Session) -> str:

@@ -26,6 +26,8 @@ from gazear.sources.pacing import paced
 from gazear.sources.recordings.plain_writer import PlainWriter
 from gazear.sources.source import Item, Source
 
+_TIMED = (GazeSample, Frame, Tick)
+
 
 class Sink(Protocol):
     def write(self, output: Output) -> None: ...
@@ -144,7 +146,7 @@ class Run:
         progress, began_ns, first_ns, elapsed_ns = self.progress, time.monotonic_ns(), None, 0
         for item in items:
             with self.lock:
-                if isinstance(item, GazeSample | Frame | Tick):
+                if isinstance(item, _TIMED):
                     if first_ns is None:
                         first_ns = progress.first_ns = whole_ns(item.timestamp_ns)
                         self._emit(
@@ -166,7 +168,7 @@ class Run:
         return True
 
     def _take(self, item: Item) -> None:
-        if isinstance(item, GazeSample | Frame | Tick):
+        if isinstance(item, _TIMED):
             if self.engine.feed(item) or self.retriever.waiting:
                 self.flush()
         elif isinstance(item, Mark):

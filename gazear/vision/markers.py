@@ -15,7 +15,7 @@ from gazear.vision.scene import Level, Scene
 from gazear.vision.template import Template
 
 _CELL_PX = 4
-_RETRIES = 10
+_RETRIES = 8
 _GAZE_REACH_RAD = 0.27
 
 

@@ -11,7 +11,7 @@ from gazear.records.units import Array, Image
 from gazear.vision.geometry import IDENTITY, cross_matrices, rotations
 from gazear.vision.scene import Scene
 
-_POINTS = 36
+_POINTS = 30
 _FEWEST_POINTS = 5
 _RESEED_FRAMES = 20
 _RESEED_TURN_RAD = 0.2

@@ -15,7 +15,7 @@ from gazear.vision.target import Target
 from gazear.vision.template import Template
 from gazear.vision.track import Track, joined, misfit
 
-_SETTLE_NS = 2000 * MILLISECOND_NS
+_SETTLE_NS = 3000 * MILLISECOND_NS
 _SECOND_OPINION_NS = 120 * MILLISECOND_NS
 _MOVING_NS = 1000 * MILLISECOND_NS
 _SAME_PLACE_RAD = math.radians(2)
