@@ -20,7 +20,7 @@ def predict(
 ) -> None:
     """Add to each row its object's relevance, as known at that row's end."""
     from gazear.cli.tables import writing
-    from gazear.relevance.fixation_table import read_trials
+    from gazear.relevance.fixation_table import REQUIRED_COLUMNS, read_trials
     from gazear.relevance.model_file import load_predictor
     from gazear.relevance.predictor import predict_all, reasons
     from gazear.sources.recordings.table import Table
@@ -35,10 +35,8 @@ def predict(
                 ["; ".join(f"{name} {push:+.2f}" for name, push in reasons(predictor, session)[:3])] if explain else []
             )
             added[row.number] = [f"{probability:.8g}", *drivers]
-    source, columns = (
-        Table(table, ["participant", "trial", "object", "onset_ms", "duration_ms"]),
-        ["probability", "reasons"][: 1 + explain],
-    )
+    source = Table(table, REQUIRED_COLUMNS)
+    columns = ["probability", "reasons"][: 1 + explain]
     kept = [index for index, name in enumerate(source.header) if name not in columns]
     with writing(out, table, model) as write:
         write([source.titles[index] for index in kept] + columns)

@@ -15,7 +15,7 @@ from gazear.records.units import MILLISECOND_NS
 from gazear.relevance.choice.viewing import Viewing
 from gazear.sources.recordings.table import Table
 
-_REQUIRED = ["participant", "trial", "object", "onset_ms", "duration_ms"]
+REQUIRED_COLUMNS = ["participant", "trial", "object", "onset_ms", "duration_ms"]
 _LABELS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
 _LARGEST = 1e6
 _LONGEST_MS = 9e12
@@ -86,7 +86,7 @@ class Trial:
 
 def read_trials(path: Path, *, labels: bool = True, group_column: str | None = None) -> list[Trial]:
     """In order of first appearance. `group_column` names what each trial shows, for holding that out."""
-    required = [*_REQUIRED, *([group_column] if group_column else [])]
+    required = [*REQUIRED_COLUMNS, *([group_column] if group_column else [])]
     table = Table(path, required, ["x", "y", "pupil", *(["label"] if labels else [])])
     trials: dict[tuple[str, str], Trial] = {}
     for number, cells in enumerate(table.rows()):

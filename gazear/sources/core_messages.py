@@ -6,6 +6,7 @@ from typing import Any
 import msgpack
 
 from gazear.records.samples import GazeSample
+from gazear.sources.pupil_size import mean_pupil_mm
 
 LEAST_CONFIDENCE = 0.6
 """The vendor's own cut-off."""
@@ -20,9 +21,8 @@ def to_sample(message: Mapping[str, Any], timestamp_ns: int, size_px: tuple[int,
     if not message["confidence"] >= LEAST_CONFIDENCE:
         return GazeSample(timestamp_ns, None, None)
     diameters = [eye["diameter_3d"] for eye in message.get("base_data", ()) if eye.get("diameter_3d", 0) > 0]
-    pupil_mm = sum(diameters) / len(diameters) if diameters else None
     x, y = message["norm_pos"]
-    return GazeSample(timestamp_ns, *to_pixels(x, y, size_px), pupil_mm)
+    return GazeSample(timestamp_ns, *to_pixels(x, y, size_px), mean_pupil_mm(diameters))
 
 
 def to_pixels(x: float, y: float, size_px: tuple[int, int]) -> tuple[float, float]:

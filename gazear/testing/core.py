@@ -4,12 +4,11 @@ import asyncio
 from contextlib import AsyncExitStack
 from typing import Any
 
-import cv2
 import msgpack
 import zmq
 import zmq.asyncio
 
-from gazear.records.samples import Frame, GazeSample, Mark
+from gazear.records.samples import GazeSample, Mark
 from gazear.records.units import SECOND_NS
 from gazear.testing.emulator import LOOPBACK, Emulator, Shot
 
@@ -56,9 +55,6 @@ class CoreEmulator(Emulator):
     async def _forward(self) -> None:
         while message := await self._in.recv_multipart():
             await self._out.send_multipart(message)
-
-    def _encode(self, frame: Frame) -> bytes:
-        return cv2.imencode(".jpg", frame.bgr(), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
     def _send_gaze(self, sample: GazeSample) -> None:
         width, height = self.source.camera.size_px

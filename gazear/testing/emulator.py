@@ -14,6 +14,8 @@ from contextlib import AsyncExitStack, closing
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import cv2
+
 from gazear.records.camera_file import save_camera
 from gazear.records.errors import InputError
 from gazear.records.samples import Frame, GazeSample, Mark
@@ -112,9 +114,9 @@ class Emulator(ABC):
     async def _listen(self, stack: AsyncExitStack) -> None:
         """Open the device's ports, the same ones each time, and put their closing on `stack`."""
 
-    @abstractmethod
     def _encode(self, frame: Frame) -> bytes:
-        """Runs ahead of time, on another thread."""
+        """JPEG, unless the device sends something else. Runs ahead of time, on another thread."""
+        return cv2.imencode(".jpg", frame.bgr(), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
     @abstractmethod
     def _send_gaze(self, sample: GazeSample) -> None: ...

@@ -9,9 +9,8 @@ from functools import partial
 from typing import Any
 
 import av
-import cv2
 
-from gazear.records.samples import Frame, GazeSample
+from gazear.records.samples import GazeSample
 from gazear.sources.live.smi import PUPIL_UNITS_PER_MM
 from gazear.testing import tcp
 from gazear.testing.emulator import LOOPBACK, Emulator, Shot
@@ -93,9 +92,6 @@ class SmiEmulator(Emulator, asyncio.DatagramProtocol):
             finally:
                 viewers.remove(viewer)
                 writer.close()
-
-    def _encode(self, frame: Frame) -> bytes:
-        return cv2.imencode(".jpg", frame.bgr(), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
     def _send_gaze(self, sample: GazeSample) -> None:
         time_us, pupil = self.device_ns(sample.timestamp_ns) // 1000, (sample.pupil_mm or 0) * PUPIL_UNITS_PER_MM

@@ -18,6 +18,7 @@ from gazear.sources.live.device import Link
 from gazear.sources.live.inbox import Picture
 from gazear.sources.live.rtp_video import Assembler
 from gazear.sources.live.rtsp import Packet
+from gazear.sources.pupil_size import mean_pupil_mm
 from gazear.sources.source import Item
 from gazear.sources.video import to_frame
 
@@ -48,7 +49,7 @@ class GazeStream:
         x, y = sum(eye.x for eye in eyes) / len(eyes), sum(eye.y for eye in eyes) / len(eyes)
         pupils_mm = [mm for eye in ("left", "right") if (mm := getattr(datum, f"pupil_diameter_{eye}", 0)) > 0]
         if datum.worn and math.isfinite(x + y):
-            link.inbox.put(GazeSample(timestamp_ns, x, y, sum(pupils_mm) / len(pupils_mm) if pupils_mm else None))
+            link.inbox.put(GazeSample(timestamp_ns, x, y, mean_pupil_mm(pupils_mm)))
         else:
             link.inbox.put(GazeSample(timestamp_ns, None, None))
         if datum.worn:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from gazear.records.samples import GazeSample
 from gazear.records.units import MILLISECOND_NS
+from gazear.sources.pupil_size import mean_pupil_mm
 
 _PUPIL_WITHIN_NS = 10 * MILLISECOND_NS
 _NEVER = 2**63
@@ -28,5 +29,5 @@ def with_eye_state(
             yield GazeSample(time, None, None)
             continue
         _, left, right = pupil if abs(pupil[0] - time) <= _PUPIL_WITHIN_NS else no_pupil
-        diameter = (left + right) / 2 if left and right else left or right or None
+        diameter = mean_pupil_mm([mm for mm in (left, right) if mm])
         yield GazeSample(time, x, y, diameter, blink[0] <= time)

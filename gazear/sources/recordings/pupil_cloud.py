@@ -7,11 +7,11 @@ from pathlib import Path
 from gazear.records.camera import Camera
 from gazear.records.errors import InputError
 from gazear.records.events import Status
-from gazear.records.samples import Frame, GazeSample, Mark
+from gazear.records.samples import Frame, Mark
 from gazear.sources import lenses
-from gazear.sources.recordings.eye_state import with_eye_state
+from gazear.sources.recordings.companion_recording import CompanionRecording
 from gazear.sources.recordings.plain import frame_times, marks
-from gazear.sources.recordings.recording import Recording, reading
+from gazear.sources.recordings.recording import reading
 from gazear.sources.recordings.table import Table
 from gazear.sources.video import Video, only_video
 
@@ -19,7 +19,7 @@ GAZE_COLUMNS = ["timestamp [ns]", "gaze x [px]", "gaze y [px]"]
 _NOT_WORN = {"0", "0.0", "0,0", "false", "False", "FALSE"}
 
 
-class CloudRecording(Recording):
+class CloudRecording(CompanionRecording):
     @staticmethod
     def gaze_file(path: Path) -> Path | None:
         if not (file := path / "gaze.csv").exists():
@@ -40,11 +40,7 @@ class CloudRecording(Recording):
         self._video = Video(path) if path else None
         self.has_video = self._video is not None
         self.camera = self._camera()
-        times = [mark.timestamp_ns for mark in self._marks()]
-        self.duration_ns = max(times) - min(times) if times else None
-
-    def _gaze(self) -> Iterator[GazeSample]:
-        return with_eye_state(self._positions(), self._pupils(), self._blinks())
+        self.duration_ns = self._marked_duration_ns()
 
     def _frames(self) -> Iterator[Frame | Status]:
         if self._video:

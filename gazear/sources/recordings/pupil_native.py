@@ -13,10 +13,10 @@ from numpy.typing import DTypeLike
 
 from gazear.records.camera import Camera
 from gazear.records.events import Status
-from gazear.records.samples import Frame, GazeSample, Mark
+from gazear.records.samples import Frame, Mark
 from gazear.sources import lenses
-from gazear.sources.recordings.eye_state import with_eye_state
-from gazear.sources.recordings.recording import Recording, reading
+from gazear.sources.recordings.companion_recording import CompanionRecording
+from gazear.sources.recordings.recording import reading
 from gazear.sources.video import Video
 
 _GAZE = [("x", "<f4"), ("y", "<f4")]
@@ -26,7 +26,7 @@ _EYE_STATE = [field for eye in ("left", "right") for field in [(f"pupil_diameter
 _CHUNK_RECORDS = 1024
 
 
-class NativeRecording(Recording):
+class NativeRecording(CompanionRecording):
     @staticmethod
     def gaze_file(path: Path) -> Path | None:
         return next(iter(_gaze_parts(path)), None)
@@ -37,11 +37,7 @@ class NativeRecording(Recording):
         self._videos = [Video(path) for path in _parts(self.folder, scene, ".mp4") if path.stat().st_size]
         self.has_video = bool(self._videos)
         self.camera = self._camera()
-        times = [mark.timestamp_ns for mark in self._marks()]
-        self.duration_ns = max(times) - min(times) if times else None
-
-    def _gaze(self) -> Iterator[GazeSample]:
-        return with_eye_state(self._positions(), self._pupils(), self._blinks())
+        self.duration_ns = self._marked_duration_ns()
 
     def _frames(self) -> Iterator[Frame | Status]:
         for video in self._videos:

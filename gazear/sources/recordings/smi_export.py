@@ -11,6 +11,7 @@ from gazear.records.events import Status
 from gazear.records.samples import Frame, GazeSample, Mark
 from gazear.records.units import SECOND_NS
 from gazear.sources import lenses
+from gazear.sources.pupil_size import mean_pupil_mm
 from gazear.sources.recordings.recording import Recording
 from gazear.sources.recordings.table import Table
 from gazear.sources.video import SUFFIXES, Video, only_video
@@ -65,7 +66,7 @@ class SmiRecording(Recording):
                 yield GazeSample(time_ns, None, None)
                 continue
             x, y = (sum(axis) / len(points) * scale for *axis, scale in zip(*points, self._scale, strict=True))
-            yield GazeSample(time_ns, x, y, sum(pupils_mm) / len(pupils_mm) if pupils_mm else None)
+            yield GazeSample(time_ns, x, y, mean_pupil_mm(pupils_mm))
 
     def _frames(self) -> Iterator[Frame | Status]:
         if self._video:

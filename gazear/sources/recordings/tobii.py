@@ -10,6 +10,7 @@ from gazear.records.camera import Camera
 from gazear.records.errors import InputError
 from gazear.records.events import Status
 from gazear.records.samples import Frame, GazeSample, Mark
+from gazear.sources.pupil_size import mean_pupil_mm
 from gazear.sources.recordings.recording import Recording, reading
 from gazear.sources.video import Video
 
@@ -111,7 +112,7 @@ def _sample(timestamp_ns: int, point: list[float] | None, pupils_mm: list[float]
     if point is None:
         return GazeSample(timestamp_ns, None, None)
     (x, y), (width, height) = map(float, point), camera.size_px
-    return GazeSample(timestamp_ns, x * width, y * height, sum(pupils_mm) / len(pupils_mm) if pupils_mm else None)
+    return GazeSample(timestamp_ns, x * width, y * height, mean_pupil_mm(pupils_mm))
 
 
 def _lines(path: Path) -> Iterator[dict[str, Any]]:
